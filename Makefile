@@ -1,0 +1,30 @@
+PYTHON ?= python3
+export PATH := $(CURDIR)/.venv/bin:$(PATH)
+
+.PHONY: all test lint bench lock
+
+all: .venv/installed
+	.venv/bin/dvc repro --force
+	.venv/bin/dvc metrics show metrics/theta.json
+	.venv/bin/dvc metrics show metrics/fit.json
+
+test: .venv/installed
+	.venv/bin/pytest -n auto --dist loadfile
+
+lint: .venv/installed
+	.venv/bin/ruff check .
+	.venv/bin/ruff format --check .
+	.venv/bin/mypy
+
+bench: .venv/installed
+	.venv/bin/pip install -q -c requirements.lock -e ".[bench]"
+	.venv/bin/python benchmarks/run.py $(ONLY)
+
+lock:
+	uv pip compile -q --universal --python-version 3.11 --all-extras --no-header --no-annotate \
+		pyproject.toml -o requirements.lock
+
+.venv/installed: requirements.lock pyproject.toml
+	test -x .venv/bin/pip || $(PYTHON) -m venv .venv
+	.venv/bin/pip install -q -c requirements.lock -e ".[dev]"
+	touch $@

@@ -1,0 +1,162 @@
+# Stages run scripts, not `python -m`, so that a queued experiment runs its own copy of the code.
+# Outputs with `cache: false` live in git, so that diffs need no remote.
+stages:
+  check:
+    cmd: python src/check.py
+    deps:
+      - src/check.py
+      - src/gdfit/__init__.py
+      - src/gdfit/base
+    params:
+      - params.yaml:
+
+  load:
+    cmd: python src/load.py
+    deps:
+      - ${data.path}
+      - src/load.py
+      - src/gdfit/__init__.py
+      - src/gdfit/base
+      - src/gdfit/tables
+      - src/gdfit/summary
+      - src/gdfit/outputs/__init__.py
+      - src/gdfit/outputs/prepared.py
+    params: [data, split]
+    outs:
+      - data/prepared
+    metrics:
+      - metrics/data.json: {cache: false}
+
+  fit:
+    cmd: python src/fit.py
+    deps:
+      - data/prepared
+      - src/fit.py
+      - src/gdfit/__init__.py
+      - src/gdfit/base
+      - src/gdfit/summary
+      - src/gdfit/solve
+      - src/gdfit/outputs/__init__.py
+      - src/gdfit/outputs/columns.py
+      - src/gdfit/outputs/fitting.py
+      - src/gdfit/outputs/prepared.py
+    params: [alpha, maxloop, epsilon, method, scale, ridge]
+    outs:
+      - models/model.json: {cache: false}
+    metrics:
+      - metrics/theta.json: {cache: false}
+      - metrics/fit.json: {cache: false}
+    plots:
+      - plots/history.csv: {cache: false, x: iteration, y: cost, title: Cost by iteration}
+
+  evaluate:
+    cmd: python src/evaluate.py
+    deps:
+      - data/prepared
+      - models/model.json
+      - src/evaluate.py
+      - src/gdfit/__init__.py
+      - src/gdfit/base
+      - src/gdfit/summary
+      - src/gdfit/solve
+      - src/gdfit/assess
+      - src/gdfit/outputs/__init__.py
+      - src/gdfit/outputs/columns.py
+      - src/gdfit/outputs/evaluation.py
+      - src/gdfit/outputs/fitting.py
+      - src/gdfit/outputs/prepared.py
+    params: [alpha, maxloop, epsilon, method, scale, ridge, predict.at]
+    outs:
+      - metrics/summary.txt: {cache: false}
+    metrics:
+      - metrics/scores.json: {cache: false}
+      - metrics/exact.json: {cache: false}
+      - metrics/predictions.json: {cache: false}
+
+  baseline:
+    cmd: python src/baseline.py
+    deps:
+      - data/prepared
+      - src/baseline.py
+      - src/gdfit/__init__.py
+      - src/gdfit/base
+      - src/gdfit/summary
+      - src/gdfit/solve
+      - src/gdfit/assess
+      - src/gdfit/outputs/__init__.py
+      - src/gdfit/outputs/baseline.py
+      - src/gdfit/outputs/fitting.py
+      - src/gdfit/outputs/prepared.py
+    params: [predict.at]
+    outs:
+      - models/baseline.json: {cache: false}
+    metrics:
+      - metrics/baseline.json: {cache: false}
+
+  plot:
+    cmd: python src/plot.py
+    deps:
+      - data/prepared
+      - models/model.json
+      - models/baseline.json
+      - metrics/exact.json
+      - plots/history.csv
+      - src/plot.py
+      - src/gdfit/__init__.py
+      - src/gdfit/base
+      - src/gdfit/summary
+      - src/gdfit/solve
+      - src/gdfit/assess
+      - src/gdfit/figures
+      - src/gdfit/outputs/__init__.py
+      - src/gdfit/outputs/fitting.py
+      - src/gdfit/outputs/prepared.py
+    params: [ridge, plot]
+    plots:
+      - plots/fit.png: {cache: false}
+      - plots/cost.png: {cache: false}
+      - plots/path.png: {cache: false}
+      - plots/residuals.png: {cache: false}
+      - plots/coefficients.png: {cache: false}
+
+  sweep:
+    cmd: python src/sweep.py
+    deps:
+      - data/prepared
+      - src/sweep.py
+      - src/gdfit/__init__.py
+      - src/gdfit/base
+      - src/gdfit/summary
+      - src/gdfit/solve
+      - src/gdfit/assess
+      - src/gdfit/figures
+      - src/gdfit/outputs/__init__.py
+      - src/gdfit/outputs/columns.py
+      - src/gdfit/outputs/prepared.py
+      - src/gdfit/outputs/sweeping.py
+    params: [maxloop, epsilon, method, scale, ridge, sweep]
+    plots:
+      - plots/sweep.png: {cache: false}
+      - plots/sweep.csv: {cache: false, x: alpha, y: cost, template: scatter}
+
+  predict:
+    foreach: ${predict.files}
+    do:
+      cmd: python src/predict.py ${key}
+      deps:
+        - ${item}
+        - models/model.json
+        - src/predict.py
+        - src/gdfit/__init__.py
+        - src/gdfit/base
+        - src/gdfit/predicting.py
+        - src/gdfit/tables
+        - src/gdfit/summary
+        - src/gdfit/solve
+        - src/gdfit/assess
+        - src/gdfit/outputs/__init__.py
+        - src/gdfit/outputs/csv_text.py
+        - src/gdfit/outputs/fitting.py
+      params: [predict]
+      outs:
+        - predictions/${key}.csv

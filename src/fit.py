@@ -1,0 +1,20 @@
+"""Stage: descends, and writes the model, theta and the cost history."""
+
+from gdfit.base.artifacts import write
+from gdfit.base.errors import reported
+from gdfit.base.stage import as_experiment, read_params
+from gdfit.outputs.columns import aligned, figure
+from gdfit.outputs.fitting import cautions, describe_run, fit_files
+from gdfit.outputs.prepared import describe_left_out, read_prepared
+from gdfit.solve.fit import Solved
+from gdfit.solve.model import Model
+
+with reported(as_experiment):
+    params = read_params("alpha", "maxloop", "epsilon", "method", "scale", "ridge")
+    solved = Solved.of(read_prepared(), params.ridge)
+    run = solved.descend(params)
+    model = Model.of(solved, run.end)
+    write(fit_files(model, run))
+    theta = aligned([("term", "theta"), *((term, figure(v, 8)) for term, v in model.theta.items())])
+    report = [theta, describe_left_out(solved.unfitted), describe_run(run)]
+    print(*filter(None, report), *cautions(run, as_experiment), sep="\n")

@@ -1,0 +1,1 @@
+"""How good a fit is: scores, cross-validation, inference, a baseline and sweeps."""

@@ -1,0 +1,1 @@
+"""What every stage needs: params, errors, rows, names, threads and safe writing."""

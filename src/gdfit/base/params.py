@@ -1,0 +1,142 @@
+"""Every option, with its default and its range, for params.yaml, the CLI and the API."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, TypeVar
+
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    model_validator,
+)
+
+from gdfit.base.errors import GdfitError
+
+
+def _whole(value: object) -> object:
+    """DVC writes `-S maxloop=1e3` as 1000.0."""
+    return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
+def _listed(value: object) -> object:
+    return list(value) if isinstance(value, list | tuple) else [value]
+
+
+Whole = Annotated[int, BeforeValidator(_whole)]
+Positive = Annotated[float, Field(gt=0)]
+Column = str | int
+Columns = Annotated[list[Column], BeforeValidator(_listed)]
+Name = Annotated[str, BeforeValidator(str)]  # YAML reads a column called 2024 as a number
+Points = dict[Name, Annotated[list[float | str | bool], BeforeValidator(_listed)]]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(
+        extra="forbid", strict=True, frozen=True, allow_inf_nan=False, defer_build=True
+    )
+
+
+class Descent(Section):
+    alpha: Positive | Literal["auto"] = "auto"
+    maxloop: Whole = Field(default=1500, ge=1)
+    epsilon: float = Field(default=0, ge=0)
+    method: Literal["batch", "momentum", "auto"] = "auto"
+    scale: bool = False
+    ridge: float = Field(default=0, ge=0, le=1e100)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _batch_when_given_alpha(cls, given: dict[str, Any]) -> dict[str, Any]:
+        return {"method": "batch"} | given if "alpha" in given else given
+
+
+class Reading(Section):
+    """How to read a file. None means that the file shows it."""
+
+    separator: Annotated[str, Field(pattern=r"^(tab|space|[\t !#-/:-@\[-`{-~])$")] | None = None
+    decimal: Literal[".", ","] | None = None
+    header: bool | Annotated[int, Field(ge=1)] | None = None
+    encoding: str | None = None
+    sheet: Column | None = None
+    missing: Literal["error", "drop"] = "error"
+
+
+class Data(Reading):
+    path: str = ""
+    target: Column | None = None
+    features: Columns | None = None
+    ignore: Columns | None = None
+    weight: Column | None = None
+    case: Literal["keep", "merge"] | None = None
+    degree: Whole = Field(default=1, ge=1, le=20)
+    intercept: bool = True
+
+
+class Split(Section):
+    folds: Whole = Field(default=5, ge=1, le=20)
+    holdout: float = Field(default=0, ge=0, lt=1)
+    seed: Whole = Field(default=0, ge=0, lt=2**32)
+
+
+class Predict(Reading):
+    at: Points = {}
+    # A name becomes part of a stage's command and of a file name.
+    files: dict[Annotated[Name, Field(pattern=r"^\w[\w-]*$")], str] = {}
+
+
+class Sweep(Section):
+    alpha: Annotated[list[Positive], BeforeValidator(_listed)] = Field(default=[], max_length=1000)
+
+
+class Plot(Section):
+    labels: dict[Name, Name] = {}
+
+
+class Params(Descent):
+    """The whole of params.yaml."""
+
+    data: Data = Field(default_factory=Data)
+    split: Split = Field(default_factory=Split)
+    predict: Predict = Field(default_factory=Predict)
+    sweep: Sweep = Field(default_factory=Sweep)
+    plot: Plot = Field(default_factory=Plot)
+
+
+S = TypeVar("S", bound=Section)
+
+
+def validated(section: type[S], values: Mapping[str, Any], source: str = "") -> S:
+    """The values as a section, or one line that names the wrong key."""
+    try:
+        return section.model_validate(dict(values))
+    except ValidationError as error:
+        raise GdfitError(source + _complaint(error, values)) from None
+
+
+def _complaint(error: ValidationError, values: object) -> str:
+    # Pydantic mixes the names of a union's members into its paths; keep the real keys.
+    keys = []
+    first = error.errors()[0]
+    for part in first["loc"]:
+        if isinstance(values, Mapping) and part in values:
+            keys.append(part)
+            values = values[part]
+    key = ".".join(map(str, keys))
+    if first["type"] == "extra_forbidden":
+        return f"{key} is not a known key; check its spelling"
+    wanted = dict.fromkeys(
+        fault["msg"].partition("should ")[2] or fault["msg"]
+        for fault in error.errors()
+        if list(fault["loc"][: len(keys)]) == keys
+    )
+    return f"{key} should {' or '.join(wanted)}, not {first['input']!r}"
+
+
+def sorted_options(given: Mapping[str, Any]) -> tuple[Data, Split, Descent]:
+    """The flat options of the CLI and the API, in their sections. None means the default."""
+    rest = {name: value for name, value in given.items() if value is not None}
+    data = {name: rest.pop(name) for name in Data.model_fields if name in rest}
+    split = {name: rest.pop(name) for name in Split.model_fields if name in rest}
+    return validated(Data, data), validated(Split, split), validated(Descent, rest)

@@ -1,0 +1,85 @@
+"""Runs a command."""
+
+import io
+import sys
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from gdfit.base.errors import GdfitError, Spelling, reported
+from gdfit.cli.parser import as_command, build_parser
+
+
+def _fit(
+    spell: Spelling, file: Path, out: Path | None = None, json: bool = False, **options: Any
+) -> None:
+    from gdfit.api import fit
+    from gdfit.base.artifacts import as_json
+
+    result = fit(file, **options)
+    if out:
+        result.save(out)
+    if json:
+        sys.stdout.buffer.write(as_json(result.to_dict()))
+    else:
+        print(result.table(), flush=True)
+    for caution in result.cautions(spell):
+        print(caution, file=sys.stderr)
+
+
+def _predict(model: Path, file: Path, out: Path | None = None, **options: Any) -> None:
+    from contextlib import nullcontext
+
+    from gdfit.base.artifacts import replacing
+    from gdfit.base.params import Reading, validated
+    from gdfit.outputs.fitting import read_model
+    from gdfit.predicting import write_predictions
+
+    if out and out.resolve() in (model.resolve(), file.resolve()):
+        raise GdfitError(f"--out would overwrite the input {out}; choose another name")
+    with replacing(out) if out else nullcontext(sys.stdout.buffer) as stream:
+        write_predictions(read_model(model), file, validated(Reading, options), stream)
+
+
+def _use(file: Path, **options: Any) -> None:
+    from gdfit.use import use
+
+    print(use(file, options))
+
+
+def _report(
+    base: str, html: Path | None = None, fail_if_worse: float | None = None, github: bool = False
+) -> None:
+    from gdfit.review.report import report
+
+    report(base, html, fail_if_worse, github)
+
+
+def _verify() -> None:
+    from gdfit.review.verify import verify
+
+    print(verify())
+
+
+def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")
+    parser = build_parser()
+    given = vars(parser.parse_args())
+    spell = partial(as_command, dict(given))
+    commands: dict[str, Any] = {
+        "fit": partial(_fit, spell),
+        "predict": _predict,
+        "use": _use,
+        "report": _report,
+        "verify": _verify,
+    }
+    if given.pop("version", False):
+        from importlib.metadata import version
+
+        print(f"gdfit {version('gdfit')}")
+    elif command := given.pop("command", None):
+        with reported(spell):
+            commands[command](**given)
+    else:
+        parser.print_help()

@@ -1,0 +1,23 @@
+"""Plain-text tables that line up, Chinese names included."""
+
+from collections.abc import Sequence
+
+from gdfit.base.names import display_width
+
+
+def figure(value: object, digits: int = 7) -> str:
+    if isinstance(value, float):
+        return f"{value + 0.0:.{digits}g}"
+    return "-" if value is None else str(value)
+
+
+def aligned(rows: Sequence[Sequence[object]]) -> str:
+    """The first column to the left, and the others to the right."""
+    cells = [list(map(figure, row)) for row in rows]
+    widths = [max(map(display_width, column)) for column in zip(*cells, strict=True)]
+    lines = []
+    for row in cells:
+        gaps = [" " * (width - display_width(c)) for c, width in zip(row, widths, strict=True)]
+        rest = (gap + cell for gap, cell in zip(gaps[1:], row[1:], strict=True))
+        lines.append("  ".join([row[0] + gaps[0], *rest]).rstrip())
+    return "\n".join(lines)

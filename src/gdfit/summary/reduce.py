@@ -1,0 +1,128 @@
+"""Reads a table once, block by block, and keeps its summary."""
+
+import math
+
+import numpy as np
+
+from gdfit.base.errors import GdfitError
+from gdfit.base.params import Data, Split
+from gdfit.base.rows import MAX_MAGNITUDE, Floats, Roles, Rows
+from gdfit.base.threads import cores
+from gdfit.summary.factor import Factor, triangular
+from gdfit.summary.job import Job
+from gdfit.summary.sample import SAMPLE_CELLS, SAMPLE_ROWS
+from gdfit.summary.split import groups
+from gdfit.summary.summary import Summary
+from gdfit.summary.tally import Plan, Tally
+from gdfit.summary.terms import Term, powers
+from gdfit.tables.blocks import BlockReader
+from gdfit.tables.cells import kind_of
+from gdfit.tables.columns import assign_roles
+from gdfit.tables.progress import progress_bar
+from gdfit.tables.table import Table
+
+
+def summarise(table: Table, data: Data, split: Split, scheduler: str | None = None) -> Summary:
+    roles = assign_roles(table, data)
+    reader = BlockReader(
+        roles.columns,
+        roles.numbers,
+        roles.categories,
+        drop_missing=data.missing == "drop",
+        weight=roles.weight,
+        roles=roles,
+        merge_case=data.case == "merge",
+    )
+    job = Job(reader, _plan(table, reader, roles, data, split))
+    if scheduler:
+        from gdfit.summary.cluster import tally_on_cluster
+
+        tally = tally_on_cluster(scheduler, job, table)
+    else:
+        with progress_bar(table.name, table.size) as advance:
+            tally = job.tally(table.shards, threads=cores(), advance=advance)
+    if tally is None or not tally.counts[:-1].any():
+        raise GdfitError(
+            f"{table.name} has no rows left to fit: each has a missing value or a weight of 0, "
+            "or is held out"
+        )
+    _check(tally, data, [roles.columns[at] for at in table.declared])
+    return _finished(tally, data)
+
+
+def _number_terms(roles: Roles, rows: Rows, data: Data) -> list[Term]:
+    columns = [column for column in roles.features if column not in roles.categories]
+    return [t for c in columns for t in powers(c, rows.column(c), data.degree, data.intercept)]
+
+
+def _plan(table: Table, reader: BlockReader, roles: Roles, data: Data, split: Split) -> Plan:
+    rows = Rows(roles.numbers, np.empty((len(roles.numbers), 0)), {})
+    if data.degree > 1 or roles.categories:
+        blocks = (reader.read(job)[0] for job in reader.jobs(table.shards))
+        rows = next((block.rows for block in blocks if len(block.rows)), rows)
+    omitted = dict.fromkeys(roles.categories, "") | {
+        column: category.levels[np.bincount(category.codes).argmax()]
+        for column, category in rows.categories.items()
+    }
+    size = min(SAMPLE_ROWS, SAMPLE_CELLS // (len(roles.features) * data.degree))
+    return Plan(table.name, roles, split, _number_terms(roles, rows, data), omitted, size)
+
+
+def _check(tally: Tally, data: Data, typed: list[str]) -> None:
+    """The faults that only the whole table shows."""
+    name, roles = tally.plan.name, tally.plan.roles
+    for column, levels in tally.levels.items():
+        spellings: dict[str, str] = {}
+        for level in sorted(levels) if data.case is None else ():
+            if (other := spellings.setdefault(level.casefold(), level)) != level:
+                raise GdfitError(
+                    f"{name}: {column!r} has both {other!r} and {level!r}. Say whether levels "
+                    "that differ in letter case are one (merge) or not (keep)",
+                    case="merge",
+                )
+        if column not in typed and len(levels) > 10 and kind_of(sorted(levels)) == "number":
+            raise GdfitError(
+                f"{name}: {column!r} starts as text, but goes on with numbers. "
+                "Correct its first cells, or leave it out",
+                ignore=roles.ignoring(column),
+            )
+    for column, low, high in zip(roles.numbers, tally.low, tally.high, strict=True):
+        power = data.degree if column in roles.features else 1
+        largest = MAX_MAGNITUDE ** (1 / power)
+        if max(-low, high) > largest or 0 < high - low < 1 / largest:
+            raise GdfitError(
+                f"{name}: {column!r} runs from {low:g} to {high:g}, and terms must stay between "
+                f"{1 / MAX_MAGNITUDE:g} and {MAX_MAGNITUDE:g} in size; use other units"
+            )
+
+
+def _finished(tally: Tally, data: Data) -> Summary:
+    plan, roles = tally.plan, tally.plan.roles
+    positions, sample = tally.sample.trimmed()
+    sample_groups = groups(positions, plan.split)
+    whole = len(sample) == tally.counts.sum()
+    number_terms = plan.number_terms
+    if whole:
+        training = sample.take(np.flatnonzero(sample_groups < plan.split.folds))
+        number_terms = _number_terms(roles, training, data)
+    levels = {column: sorted(found) for column, found in tally.training_levels.items()}
+    terms = number_terms + [Term(c, level) for c, found in levels.items() for level in found[1:]]
+    order = {column: at for at, column in enumerate(roles.features)}
+    terms.sort(key=lambda term: order[term.column])
+    ranges: Floats = np.column_stack([tally.low, tally.high])
+    return Summary(
+        roles,
+        plan.split,
+        data.intercept,
+        terms,
+        levels,
+        dict(zip(roles.numbers, ranges.tolist(), strict=True)),
+        tally.counts.tolist(),
+        tally.dropped,
+        math.fsum(map(math.log, training.weights(roles.weight))) if whole else tally.log_weight,
+        sample,
+        sample_groups,
+        None
+        if whole
+        else [Factor(triangular(f.matrix), f.shift) for f in tally.factors_for(terms)],
+    )

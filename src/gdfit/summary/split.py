@@ -1,0 +1,47 @@
+"""Folds, hold-out and sample keys, from the seed and a row's position and nothing else."""
+
+import numpy as np
+
+from gdfit.base.params import Split
+from gdfit.base.rows import Floats, Indices
+
+_FOLD, _HOLDOUT, _SAMPLE = range(3)
+
+
+def _uniform(counters: Indices, seed: int, stream: int) -> Floats:
+    """SplitMix64, which can jump to any counter, as numbers in [0, 1)."""
+    state = counters.astype(np.uint64) + np.uint64(1)
+    state *= np.uint64(0x9E3779B97F4A7C15)
+    state += np.uint64((3 * seed + stream) * 0xD1342543DE82EF95 % 2**64)
+    for bits, multiplier in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
+        state ^= state >> np.uint64(bits)
+        state *= np.uint64(multiplier)
+    return np.asarray((state >> np.uint64(11)).view(np.int64) * 2.0**-53, float)
+
+
+def groups(positions: Indices, split: Split) -> Indices:
+    """Each row's fold, or `split.folds` for a row that is held out.
+
+    Each run of `folds` rows is dealt to the folds from a random start, and each run of
+    1 / holdout rows gives up a random one. So sizes are even, and no period in the rows shows.
+    """
+    start = _uniform(positions // split.folds, split.seed, _FOLD) * split.folds
+    group = ((positions + start.astype(np.int64)) % split.folds).astype(np.uint8)
+    if split.holdout:
+        run = np.floor(positions * split.holdout)
+        first, following = (_first_of(r, split.holdout) for r in (run, run + 1))
+        pick = _uniform(run.astype(np.int64), split.seed, _HOLDOUT) * (following - first)
+        group[positions == first + np.floor(pick)] = split.folds
+    return group
+
+
+def _first_of(run: Floats, share: float) -> Floats:
+    """The first position with floor(position * share) == run, whatever the rounding."""
+    position = np.round(run / share)
+    first: Floats = position + (np.floor(position * share) < run)
+    return first
+
+
+def sample_keys(positions: Indices, split: Split) -> Floats:
+    """The sample is the rows with the smallest keys."""
+    return _uniform(positions, split.seed, _SAMPLE)

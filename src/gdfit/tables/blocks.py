@@ -1,0 +1,125 @@
+"""Checks parsed rows. The first fault in file order is the one that is reported."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from gdfit.base.errors import GdfitError
+from gdfit.base.names import find, listing
+from gdfit.base.rows import MAX_MAGNITUDE, Category, Indices, Roles, Rows
+from gdfit.tables.cells import looks_numeric
+from gdfit.tables.shard import Parsed, Piece, Request, Shard
+
+UNDECODED = "\N{REPLACEMENT CHARACTER}"
+
+
+@dataclass(frozen=True)
+class Block:
+    rows: Rows  # complete rows only
+    kept: Indices  # their positions among the piece's rows
+    count: int  # of the piece's rows, dropped ones too
+    size: int
+
+
+@dataclass(frozen=True)
+class BlockReader:
+    """Reads the named columns of a table's pieces."""
+
+    columns: list[str]
+    numbers: list[str]
+    categories: list[str]
+    drop_missing: bool
+    weight: str | None = None
+    roles: Roles | None = None  # when fitting, where a feature can be left out
+    merge_case: bool = False
+    known_levels: dict[str, list[str]] = field(default_factory=dict)  # refuse all others
+
+    def jobs(self, shards: list[tuple[Shard, list[int]]]) -> Iterator[tuple[Piece, Request]]:
+        for shard, positions in shards:
+            at = dict(zip(self.columns, positions, strict=True))
+            request = Request(
+                {name: at[name] for name in self.numbers},
+                {n: at[n] for n in self.categories},
+                positions,
+            )
+            yield from ((piece, request) for piece in shard.pieces())
+
+    def read(self, job: tuple[Piece, Request]) -> tuple[Block, Parsed]:
+        piece, request = job
+        parsed = piece.parse(request)
+        rows = parsed.rows
+        count = len(rows)
+        missing: dict[str, Indices] = {}
+        wrong: dict[str, Indices] = {}
+        low, high = rows.numbers.min(axis=1, initial=0), rows.numbers.max(axis=1, initial=0)
+        for index in np.flatnonzero(~(np.maximum(-low, high) <= MAX_MAGNITUDE)):
+            name, values = rows.names[index], rows.numbers[index]
+            missing[name] = np.flatnonzero(np.isnan(values))
+            wrong[name] = np.flatnonzero(np.abs(values) > MAX_MAGNITUDE)
+        categories = {}
+        for name, category in rows.categories.items():
+            levels = [self._level(name, level) for level in category.levels]
+            categories[name] = Category([level or "" for level in levels], category.codes)
+            for faults, marker in ((missing, ""), (wrong, None)):
+                if marker in levels:
+                    faults[name] = np.flatnonzero(
+                        (np.array(levels, object) == marker)[category.codes]
+                    )
+        keep = np.ones(count, bool)
+        if self.weight:
+            weights = rows.column(self.weight)
+            wrong[self.weight] = np.flatnonzero((weights < 0) | (weights > MAX_MAGNITUDE))
+            keep = weights != 0
+
+        found = [(int(at[0]), name, False) for name, at in wrong.items() if len(at)]
+        if not self.drop_missing:
+            found += [(int(at[0]), name, True) for name, at in missing.items() if len(at)]
+        if found:
+            row, name, is_missing = min(found)
+            place, text = parsed.locate(row, (request.numbers | request.categories)[name])
+            raise self._error(f"{place}, column {name!r}", name, text.strip()[:60], is_missing)
+        if parsed.fault:
+            raise parsed.fault
+        for at in missing.values():
+            keep[at] = False
+        rows, kept = Rows(rows.names, rows.numbers, categories), np.flatnonzero(keep)
+        return Block(
+            rows.take(kept) if len(kept) < count else rows, kept, count, piece.size
+        ), parsed
+
+    def _level(self, name: str, level: str) -> str | None:
+        """The level as the model spells it, or None if it is refused."""
+        if level and name in self.known_levels:
+            at = find(self.known_levels[name], level)
+            return None if at is None else self.known_levels[name][at]
+        return None if UNDECODED in level else level.casefold() if self.merge_case else level
+
+    def _error(self, place: str, name: str, text: str, is_missing: bool) -> GdfitError:
+        if is_missing:
+            shown = f" ({text!r})" if text else ""
+            message = f"{place}: the value is missing{shown}. Fill it in, or skip such rows"
+            return GdfitError(message, missing="drop")
+        if UNDECODED in text:
+            return undecoded(place)
+        if name in self.known_levels:
+            levels = listing(self.known_levels[name])
+            return GdfitError(
+                f"{place}: the model has never seen {text!r}. It knows {levels}. "
+                "Correct the cell, or fit again on rows that have it"
+            )
+        if name == self.weight and text.startswith("-"):
+            return GdfitError(f"{place}: the weight {text} is negative; correct the cell")
+        if looks_numeric(text) and text[-1].isdigit() and text[0] in "+-0123456789":
+            if "e" in text.lower() or len(text) == 60:
+                return GdfitError(f"{place}: {text} is past ±{MAX_MAGNITUDE:g}; use larger units")
+            message = f"{place}: {text!r} is not written like the other numbers. Correct the cell"
+            return GdfitError(f"{message}, or give the decimal mark", decimal="MARK")
+        message = f"{place}: {text!r} is not a finite number. Correct the cell or delete the line"
+        if not self.roles or name not in self.roles.features:
+            return GdfitError(message)
+        return GdfitError(f"{message}, or leave the column out", ignore=self.roles.ignoring(name))
+
+
+def undecoded(place: str) -> GdfitError:
+    return GdfitError(f"{place}: the text is in another encoding. Name it", encoding="NAME")

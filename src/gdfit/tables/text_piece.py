@@ -1,0 +1,181 @@
+"""Parses one block of text: with Arrow where that is sure to agree with the general parser."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
+
+import numpy as np
+import pyarrow as pa
+from pyarrow import csv as arrow_csv
+
+from gdfit.base.errors import GdfitError
+from gdfit.base.names import tidy
+from gdfit.base.rows import Rows
+from gdfit.tables.cells import MISSING, Notation
+from gdfit.tables.layout import Layout
+from gdfit.tables.records import Record, filled_width, lines_of, records, single_spaced
+from gdfit.tables.shard import Parsed, Request, category_of, category_of_cells, floats_of
+from gdfit.tables.source import Source
+
+_NULLS = sorted({spelled for m in MISSING for spelled in (m, m.upper(), m.title())} | {"NaN"})
+_LEVELS = pa.dictionary(pa.int32(), pa.string())
+_TOTAL = re.compile(r"((grand )?totals?|sum|summe|gesamt|合计|总计|合計)[:：]?", re.I)
+
+
+@dataclass
+class TextPiece:
+    source: Source
+    layout: Layout
+    notation: Notation
+    offset: int
+    raw: memoryview
+    last: bool
+
+    @property
+    def size(self) -> int:
+        return len(self.raw)
+
+    @cached_property
+    def data(self) -> bytes:
+        return single_spaced(bytes(self.raw)) if self.layout.separator == " " else bytes(self.raw)
+
+    def rows(self) -> Iterator[Record]:
+        found = records(lines_of(self.data), self.layout.separator)
+        return (record for record in found if not self.layout.is_comment(record.cells))
+
+    def parse(self, request: Request) -> Parsed:
+        rows = self._parse_fast(request)
+        if rows is None:
+            return self._parse_general(request)
+        return Parsed(rows, self._locate, self._texts_fast, self._total_row(len(rows)))
+
+    def _place(self, record: Record) -> str:
+        return f"{self.source.name}, line {self.source.line_at(self.offset) + record.line}"
+
+    def _locate(self, row: int, position: int) -> tuple[str, str]:
+        record = next(islice(self.rows(), row, None))
+        return self._place(record), record.cells[position]
+
+    def _parse_general(self, request: Request) -> Parsed:
+        table, fault = [], None
+        for record in self.rows():
+            if fault := self._malformed(record):
+                break
+            table.append(record.cells)
+        columns = [[cells[column] for cells in table] for column in range(self.layout.width)]
+        numbers = [self.notation.numbers(columns[column]) for column in request.numbers.values()]
+        rows = Rows(
+            list(request.numbers),
+            np.array(numbers, float).reshape(len(numbers), len(table)),
+            {name: category_of_cells(columns[at]) for name, at in request.categories.items()},
+        )
+        return Parsed(
+            rows,
+            self._locate,
+            lambda: [pa.array(column, pa.string()) for column in columns],
+            fault or self._total_row(len(rows)),
+        )
+
+    def _malformed(self, record: Record) -> GdfitError | None:
+        if not record.sound:
+            return GdfitError(f"{self._place(record)}: a quote opens and never closes; remove it")
+        if self.layout.fits(record.cells):
+            return None
+        width, found = self.layout.width, len(record.cells)
+        remedy = "Complete or delete the line"
+        if found > width:
+            found = filled_width(record.cells)
+            remedy = "Remove the extra cells, or put quotes around a cell that holds the separator"
+        return GdfitError(f"{self._place(record)}: expected {width} cells, found {found}. {remedy}")
+
+    def _total_row(self, count: int) -> GdfitError | None:
+        """A spreadsheet's last row of sums would pass for a row of data."""
+        if not self.last or not count:
+            return None
+        tail = lines_of(self.data[-(2**16) :])[-20:]
+        final = [record.cells for record in records(tail, self.layout.separator)][-1:]
+        for label in (tidy(cell) for cells in final for cell in cells):
+            if _TOTAL.fullmatch(label) and self.data.count(label.encode()) == 1:
+                place, _ = self._locate(count - 1, 0)
+                return GdfitError(f"{place}: {label!r} marks a row of totals; delete that line")
+        return None
+
+    def _arrow(self, types: dict[int, pa.DataType]) -> dict[int, pa.Array]:
+        names = [str(column) for column in range(self.layout.padded_width)]
+        table = arrow_csv.read_csv(
+            pa.py_buffer(self.data),
+            arrow_csv.ReadOptions(
+                column_names=names, use_threads=False, block_size=len(self.data) + 1
+            ),
+            arrow_csv.ParseOptions(delimiter=self.layout.separator),
+            arrow_csv.ConvertOptions(
+                column_types={names[column]: kind for column, kind in types.items()},
+                include_columns=[names[column] for column in types],
+                null_values=_NULLS,
+                decimal_point=self.notation.decimal,
+            ),
+        )
+        return {
+            column: chunks.chunk(0) if chunks.num_chunks == 1 else chunks.combine_chunks()
+            for column, chunks in zip(types, table.columns, strict=True)
+        }
+
+    def _parse_fast(self, request: Request) -> Rows | None:
+        """The rows, or None for a block in which Arrow could read anything differently."""
+        data, layout = self.data, self.layout
+        quoted = b'"' in data
+        if b"#" in data and re.search(rb'(?:^|[\r\n]) *"?#', data):
+            return None
+        if quoted and layout.separator != " " and _space_before_quote(data, layout.separator):
+            return None
+        padding = range(layout.width, layout.padded_width)
+        try:
+            columns = self._arrow(
+                dict.fromkeys(request.numbers.values(), pa.float64())
+                | dict.fromkeys(request.categories.values(), _LEVELS)
+                | dict.fromkeys(padding, pa.binary())
+            )
+        except pa.ArrowInvalid:
+            return None
+        count = len(next(iter(columns.values())))
+        if any(columns[column].total_values_length for column in padding):
+            return None
+        if quoted and count != _line_count(data):  # line breaks in quotes need a strict parser
+            return None
+        numbers = [columns[column] for column in request.numbers.values()]
+        values = floats_of(numbers, count)
+        categories = {
+            name: category_of(
+                columns[at].dictionary.to_pylist(), np.from_dlpack(columns[at].indices)
+            )
+            for name, at in request.categories.items()
+        }
+        absent = np.isnan(values)
+        if np.count_nonzero(absent) != sum(column.null_count for column in numbers):
+            return None  # Arrow reads more spellings of NaN than count as missing
+        blank = absent.all(axis=0)  # perhaps a row of bare separators
+        for category in categories.values():
+            blank &= category.recoded([""]) == 0
+        return None if blank.any() else Rows(list(request.numbers), values, categories)
+
+    def _texts_fast(self) -> list[pa.Array]:
+        try:
+            return list(self._arrow(dict.fromkeys(range(self.layout.width), pa.string())).values())
+        except pa.ArrowInvalid:  # not UTF-8
+            return self._parse_general(Request({}, {})).texts()
+
+
+def _space_before_quote(data: bytes, separator: str) -> bool:
+    return b' "' in data and bool(
+        re.search(rb'(?:^|[\r\n%b]) +"' % re.escape(separator.encode()), data)
+    )
+
+
+def _line_count(data: bytes) -> int:
+    text = np.frombuffer(data, np.uint8)
+    ends = text == 10
+    if b"\r" in data:
+        ends[:-1] |= (text[:-1] == 13) & ~ends[1:]
+    return int(np.count_nonzero(ends[:-1])) + 1
