@@ -4,8 +4,8 @@ import math
 from typing import Any
 
 import numpy as np
-from scipy import special
 
+from gdfit.assess.distributions import f_tail, t_quantile, t_tails
 from gdfit.assess.scores import explained
 from gdfit.base.rows import Floats
 from gdfit.solve.fit import Solved
@@ -25,10 +25,6 @@ _OVERALL = (
     "aic",
     "bic",
 )
-
-
-def t_quantile(freedom: int) -> float:
-    return float(special.stdtrit(freedom, (1 + CONFIDENCE) / 2))
 
 
 def infer(solved: Solved) -> dict[str, Any]:
@@ -52,7 +48,7 @@ def infer(solved: Solved) -> dict[str, Any]:
         return found | {"reason": uncertainty}
     freedom = uncertainty.freedom
     stderr = np.hypot.reduce(basis.expansion @ uncertainty.root, axis=1, initial=0)
-    margin = t_quantile(freedom) * stderr
+    margin = t_quantile(CONFIDENCE, freedom) * stderr
     found |= {
         "stderr": named(stderr),
         "low": named(exact.theta - margin),
@@ -71,9 +67,9 @@ def infer(solved: Solved) -> dict[str, Any]:
     deviance -= solved.summary.log_weight
     return found | {
         "t": named(t),
-        "p": named(2 * special.stdtr(freedom, -np.abs(t))),
+        "p": named(np.array([t_tails(value, freedom) for value in t.tolist()])),
         "f": f,
-        "f_p": float(special.fdtrc(slopes, freedom, f)),
+        "f_p": f_tail(f, slopes, freedom),
         "log_likelihood": -deviance / 2,
         "aic": deviance + 2 * terms,
         "bic": deviance + math.log(rows) * terms,

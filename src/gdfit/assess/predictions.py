@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from gdfit.assess.inference import t_quantile
+from gdfit.assess.distributions import t_quantile
+from gdfit.assess.inference import CONFIDENCE
 from gdfit.base.errors import GdfitError
 from gdfit.base.names import find, listing
 from gdfit.base.rows import MAX_MAGNITUDE, Category, Floats, Rows
@@ -33,7 +34,9 @@ def intervals(model: Model, rows: Rows) -> dict[str, Floats] | str:
     variances = [spread]
     if model.weight is None or model.weight in rows.names:
         variances.append(spread + uncertainty.variance / rows.weights(model.weight))
-    margins = [t_quantile(uncertainty.freedom) * np.sqrt(variance) for variance in variances]
+    margins = [
+        t_quantile(CONFIDENCE, uncertainty.freedom) * np.sqrt(variance) for variance in variances
+    ]
     bounds = [centre + sign * margin for margin in margins for sign in (-1, 1)]
     return dict(zip(INTERVALS, bounds, strict=False))
 

@@ -68,7 +68,9 @@ class Rows:
 
     def take(self, index: Indices | slice) -> Self:
         numbers = (
-            self.numbers[:, index] if isinstance(index, slice) else self.numbers.take(index, 1)
+            self.numbers[:, index]
+            if isinstance(index, slice)
+            else self.numbers.take(index, 1, mode="wrap")
         )
         categories = {n: Category(c.levels, c.codes[index]) for n, c in self.categories.items()}
         return type(self)(self.names, numbers, categories)

@@ -1,12 +1,12 @@
 """Whether the model can be believed: its residuals, and its coefficients with their intervals."""
 
 from collections.abc import Mapping
+from statistics import NormalDist
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from scipy.special import ndtri
 
 from gdfit.assess.inference import CONFIDENCE
 from gdfit.base.rows import Rows
@@ -27,7 +27,7 @@ def draw_residuals(figure: Figure, model: Model, rows: Rows, labels: Mapping[str
     left.set(title="Residuals against fitted values", ylabel=name)
     left.set_xlabel(f"Fitted {label(labels, model.target)}")
 
-    normal = ndtri((np.arange(len(rows)) + 0.5) / len(rows))
+    normal = np.array([NormalDist().inv_cdf((rank + 0.5) / len(rows)) for rank in range(len(rows))])
     scatter(right, normal, np.sort(residuals))
     right.plot(normal, residuals.mean() + residuals.std() * normal, color=ORANGE, lw=1)
     right.set(title="Normal Q-Q", xlabel="Normal quantile", ylabel=name)

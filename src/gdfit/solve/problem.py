@@ -16,11 +16,6 @@ _EPSILON = float(np.finfo(float).eps)
 _REDUNDANT = 1e-11  # of a column's size
 
 
-def _square(a: Floats) -> Floats:
-    r = triangular(a)
-    return np.vstack([r, np.zeros((r.shape[1] - len(r), r.shape[1]))])
-
-
 def _norms(a: Floats) -> Floats:
     norms: Floats = np.linalg.norm(a, axis=0)
     return norms
@@ -34,7 +29,7 @@ class Problem:
     ) -> None:
         self.ridge = ridge
         shift = factor.shift if intercept else np.zeros_like(factor.shift)
-        r = _square(factor.shifted(shift))
+        r = triangular(factor.shifted(shift))
         self.weight = float(r[0, 0] ** 2)
         r /= r[0, 0]
         sizes = np.abs(r).max(axis=0)
@@ -50,11 +45,11 @@ class Problem:
 
         self.variance = float(r[1:, -1] @ r[1:, -1])  # of the target
         data = r if intercept else r[:, 1:]
-        objective = data if intercept else _square(data)
+        objective = data if intercept else triangular(data)
         if ridge:
             raw = data[:, :-1] @ np.linalg.inv(every.expansion)
             penalty = np.sqrt(ridge) * _norms(raw[intercept:])[:, None] * every.expansion
-            objective = _square(np.vstack([data, np.pad(penalty[intercept:], ((0, 0), (0, 1)))]))
+            objective = triangular(np.vstack([data, np.pad(penalty[intercept:], ((0, 0), (0, 1)))]))
 
         rounding = np.concatenate([[0] * intercept, _EPSILON * np.abs(every.shift) / spread])
         noise = rounding + _REDUNDANT * _norms(data[:, :-1])
@@ -62,7 +57,7 @@ class Problem:
         kept = independent(objective[:-1, :-1], noise, powers)
         self.kept = [at - intercept for at in kept[intercept:]]
         self.basis = every if len(kept) == len(noise) else every.only(self.kept)
-        self.r = objective if len(kept) == len(noise) else _square(objective[:, [*kept, -1]])
+        self.r = objective if len(kept) == len(noise) else triangular(objective[:, [*kept, -1]])
         self.data = data[:, [*kept, -1]]  # like r, without the penalty; row 0 holds the means
         self._rounding = rounding[kept]
 

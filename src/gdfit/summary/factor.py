@@ -10,7 +10,7 @@ from gdfit.base.rows import Floats
 
 # Cholesky loses about 1e-16 / λ, where λ is the least eigenvalue of the scaled Gram matrix.
 _LEAST_EIGENVALUE = 1e-5
-_QR_IS_CHEAP = 200_000  # rows x columns²
+_QR_IS_CHEAP = 50_000  # rows x columns²
 
 
 @dataclass(frozen=True)
@@ -23,31 +23,39 @@ class Factor:
         return cls(np.empty((0, width)), np.zeros(width))
 
     @classmethod
-    def of(cls, x: Floats, y: Floats, weights: Floats | None = None, *, qr: bool = False) -> Self:
+    def of(cls, x: Floats, y: Floats, weights: Floats | None = None) -> Self:
         # A median of the data's own values is near the mean, and makes a constant exactly 0.
         step = max(1, len(y) // 15)
         few = np.sort(np.column_stack([x[::step], y[::step]]), axis=0)
         shift = np.concatenate([[0], few[len(few) // 2]])
-        by_column = x.strides[0] <= x.strides[1]
+        by_column = x.strides[0] <= x.strides[1] or x.shape[1] < 8
         a = np.empty((len(y), len(shift)), order="F" if by_column else "C")
         np.subtract(x, shift[1:-1], out=a[:, 1:-1])
         np.subtract(y, shift[-1], out=a[:, -1])
         a[:, 0] = 1
         if weights is not None:
             a *= np.sqrt(weights)[:, None]
-        return cls(triangular(a) if qr else _compressed(a), shift)
+        return cls(a, shift).compressed()
+
+    @classmethod
+    def stacked(cls, factors: Sequence[Self], shift: Floats | None = None) -> Self:
+        """The factor of all their rows, under the given shift or else the first one's."""
+        filled = [factor for factor in factors if len(factor.matrix)] or factors[:1]
+        shift = filled[0].shift if shift is None else shift
+        matrix, start = np.vstack([factor.matrix for factor in filled]), 0
+        for factor in filled:
+            # Of a triangle, only the first row has a part in the column of ones.
+            moved = len(np.trim_zeros(factor.matrix[:, 0], "b"))
+            matrix[start : start + moved] += factor.matrix[:moved, :1] * (factor.shift - shift)
+            start += len(factor.matrix)
+        return cls(matrix, shift)
 
     def shifted(self, shift: Floats) -> Floats:
-        """The matrix as it would be under another shift."""
-        return self.matrix + self.matrix[:, :1] * (self.shift - shift)
+        return self.stacked([self], shift).matrix
 
-    def merged(self, other: Self, *, qr: bool = False) -> Self:
-        if not len(self.matrix):
-            return other
-        stack = np.vstack([self.matrix, other.shifted(self.shift)])
-        if len(stack) > 3 * len(self.shift):  # refactoring every time would cost width³ a block
-            stack = triangular(stack) if qr else _compressed(stack)
-        return type(self)(stack, self.shift)
+    def compressed(self) -> Self:
+        rows, width = self.matrix.shape
+        return self if rows <= width else type(self)(triangular(self.matrix), self.shift)
 
     def widened(self, positions: Sequence[int], width: int) -> Self:
         """The same rows with more columns, which are all 0."""
@@ -55,50 +63,55 @@ class Factor:
         matrix[:, positions], shift[positions] = self.matrix, self.shift
         return type(self)(matrix, shift)
 
-    @classmethod
-    def stacked(cls, factors: Sequence[Self]) -> Self:
-        filled = [factor for factor in factors if len(factor.matrix)] or factors[:1]
-        return cls(np.vstack([f.shifted(filled[0].shift) for f in filled]), filled[0].shift)
+
+def piled(factors: list[Factor]) -> list[Factor]:
+    """The same rows, merged once enough have gathered to repay the width³ that a merge costs."""
+    width = len(factors[0].shift)
+    if len(factors) < 64 and sum(len(factor.matrix) for factor in factors) <= 2 * width + 1000:
+        return factors
+    return [Factor.stacked(factors).compressed()]
 
 
 def triangular(a: Floats) -> Floats:
-    """R of Householder's QR: at most square."""
-    return np.asarray(np.linalg.qr(a, mode="r"), float) if len(a) else a
-
-
-def _compressed(a: Floats) -> Floats:
-    """Cholesky where it is as good as QR, since it is several times faster."""
+    """A square, upper triangular R with RᵀR = AᵀA: by Cholesky where that is as good as QR."""
     rows, width = a.shape
-    if rows <= 2 * width:
-        return a
-    if rows * width**2 < _QR_IS_CHEAP:
-        return triangular(a)
+    if rows > width and rows * width**2 > _QR_IS_CHEAP and (r := _by_cholesky(a)) is not None:
+        return r
+    r = np.zeros((width, width))
+    r[:rows] = np.linalg.qr(a, mode="r")
+    return r
+
+
+def _by_cholesky(a: Floats) -> Floats | None:
     gram = a.T @ a
-    factor = _cholesky(gram, a)
-    if factor is None and _cholesky(gram[:-1, :-1], a[:, :-1]) is not None:
-        # Only the fit is too good for Cholesky. Factor its residual in place of y.
-        used = np.flatnonzero(gram.diagonal()[:-1])
-        fit = np.zeros(width)
-        fit[used] = np.linalg.solve(gram[np.ix_(used, used)], gram[used, -1])
-        residual = a[:, -1] - a @ fit
-        gram[-1] = gram[:, -1] = residual @ a
-        gram[-1, -1] = residual @ residual
-        factor = _cholesky(gram, a)
-        if factor is not None:
-            factor[:, -1] += factor @ fit
-    return triangular(a) if factor is None else factor
-
-
-def _cholesky(gram: Floats, a: Floats) -> Floats | None:
     squares = gram.diagonal()
     used = squares > 1e-250
     if not np.isfinite(squares).all() or a[:, ~used].any():  # overflow or underflow
         return None
-    inner = gram if used.all() else gram[np.ix_(used, used)]
+    unused = np.flatnonzero(~used)
+    gram[unused, unused] = 1  # keeps the matrix definite; undone below
+    fit = np.zeros(len(gram))
+    if not _well_conditioned(gram):
+        if not _well_conditioned(gram[:-1, :-1]):
+            return None
+        # Only the fit is too good for Cholesky. Factor its residual in place of y.
+        fit[:-1] = np.linalg.solve(gram[:-1, :-1], gram[:-1, -1])
+        residual = a[:, -1] - a @ fit
+        gram[-1] = gram[:, -1] = residual @ a
+        gram[-1, -1] = residual @ residual
+        if not _well_conditioned(gram):
+            return None
+    r = np.asarray(np.linalg.cholesky(gram).T, float)
+    r[unused, unused] = 0
+    r[:, -1] += r @ fit
+    return r
+
+
+def _well_conditioned(gram: Floats) -> bool:
+    lowered = gram.copy()
+    np.fill_diagonal(lowered, gram.diagonal() * (1 - _LEAST_EIGENVALUE))
     try:
-        np.linalg.cholesky(inner - np.diag(_LEAST_EIGENVALUE * squares[used]))
+        np.linalg.cholesky(lowered)
     except np.linalg.LinAlgError:
-        return None
-    factor = np.zeros((len(inner), len(gram)))
-    factor[:, used] = np.linalg.cholesky(inner).T
-    return factor
+        return False
+    return True

@@ -8,7 +8,6 @@ from gdfit.base.errors import GdfitError
 from gdfit.base.params import Data, Split
 from gdfit.base.rows import MAX_MAGNITUDE, Floats, Roles, Rows
 from gdfit.base.threads import cores
-from gdfit.summary.factor import Factor, triangular
 from gdfit.summary.job import Job
 from gdfit.summary.sample import SAMPLE_CELLS, SAMPLE_ROWS
 from gdfit.summary.split import groups
@@ -122,7 +121,5 @@ def _finished(tally: Tally, data: Data) -> Summary:
         math.fsum(map(math.log, training.weights(roles.weight))) if whole else tally.log_weight,
         sample,
         sample_groups,
-        None
-        if whole
-        else [Factor(triangular(f.matrix), f.shift) for f in tally.factors_for(terms)],
+        None if whole else tally.factors_for(terms),
     )

@@ -8,7 +8,7 @@ import numpy as np
 
 from gdfit.base.params import Split
 from gdfit.base.rows import Indices, Roles, Rows
-from gdfit.summary.factor import Factor
+from gdfit.summary.factor import Factor, piled
 from gdfit.summary.terms import Term, design
 
 
@@ -40,7 +40,8 @@ class Summary:
         """One for each group."""
         groups = range(len(self.counts))
         return self.streamed or [
-            factor_of(self.sampled([group]), self.terms, self.roles, qr=True) for group in groups
+            factor_of(self.sampled([group]), self.terms, self.roles).compressed()
+            for group in groups
         ]
 
     @property
@@ -55,10 +56,9 @@ class Summary:
         return self.sample.take(np.flatnonzero(np.isin(self.sample_groups, groups)))
 
 
-def factor_of(rows: Rows, terms: Sequence[Term], roles: Roles, *, qr: bool = False) -> Factor:
-    factor = Factor.empty(len(terms) + 2)
+def factor_of(rows: Rows, terms: Sequence[Term], roles: Roles) -> Factor:
+    pile: list[Factor] = []
     for chunk in rows.chunks(len(terms)):
         weights = chunk.column(roles.weight) if roles.weight else None
-        part = Factor.of(design(terms, chunk), chunk.column(roles.target), weights, qr=qr)
-        factor = factor.merged(part, qr=qr)
-    return factor
+        pile = piled([*pile, Factor.of(design(terms, chunk), chunk.column(roles.target), weights)])
+    return pile[0] if len(pile) == 1 else Factor.stacked(pile or [Factor.empty(len(terms) + 2)])

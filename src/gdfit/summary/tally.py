@@ -8,7 +8,7 @@ import numpy as np
 from gdfit.base.errors import GdfitError
 from gdfit.base.params import Split
 from gdfit.base.rows import MAX_LEVELS, Floats, Indices, Roles, Rows
-from gdfit.summary.factor import Factor
+from gdfit.summary.factor import Factor, piled
 from gdfit.summary.sample import Sample
 from gdfit.summary.split import groups
 from gdfit.summary.summary import factor_of
@@ -51,7 +51,7 @@ class Tally:
     plan: Plan
     levels: dict[str, set[str]]
     training_levels: dict[str, set[str]]
-    factors: list[Factor]
+    piles: list[list[Factor]]  # one for each group
     counts: Indices
     low: Floats
     high: Floats
@@ -72,8 +72,8 @@ class Tally:
         training = rows.take(slice(ends[-2]))
         levels = _levels(rows)
         terms = plan.terms(levels)
-        factors = [
-            factor_of(rows.take(slice(end - count, end)), terms, plan.roles)
+        piles = [
+            [factor_of(rows.take(slice(end - count, end)), terms, plan.roles)]
             for end, count in zip(ends, counts, strict=True)
         ]
         weight = plan.roles.weight
@@ -81,7 +81,7 @@ class Tally:
             plan,
             levels,
             _levels(training),
-            factors,
+            piles,
             counts,
             training.numbers.min(axis=1, initial=np.inf),
             training.numbers.max(axis=1, initial=-np.inf),
@@ -92,8 +92,8 @@ class Tally:
 
     def absorb(self, other: Self) -> None:
         levels = {column: found | other.levels[column] for column, found in self.levels.items()}
-        pairs = zip(self._factors_over(levels), other._factors_over(levels), strict=True)
-        self.factors = [ours.merged(theirs) for ours, theirs in pairs]
+        pairs = zip(self._piles_over(levels), other._piles_over(levels), strict=True)
+        self.piles = [piled(ours + theirs) for ours, theirs in pairs]
         self.levels = levels
         for column, found in other.training_levels.items():
             self.training_levels[column] |= found
@@ -103,19 +103,20 @@ class Tally:
         self.log_weight += other.log_weight
         self.sample.absorb(other.sample)
 
-    def _factors_over(self, levels: dict[str, set[str]]) -> list[Factor]:
+    def _piles_over(self, levels: dict[str, set[str]]) -> list[list[Factor]]:
         if levels == self.levels:
-            return self.factors
+            return self.piles
         position = {term: at for at, term in enumerate(self.plan.terms(levels), 1)}
         ours = [0, *(position[term] for term in self.plan.terms(self.levels)), len(position) + 1]
-        return [factor.widened(ours, len(position) + 2) for factor in self.factors]
+        return [[f.widened(ours, len(position) + 2) for f in pile] for pile in self.piles]
 
     def factors_for(self, terms: list[Term]) -> list[Factor]:
         """The factors over the model's terms, which may include a level that was omitted."""
         ours = self.plan.terms(self.levels)
         position = {term: at for at, term in enumerate(ours, 1)}
         results = []
-        for factor in self.factors:
+        for pile in self.piles:
+            factor = Factor.stacked(pile).compressed()
             source = [0, *(position.get(term, 0) for term in terms), -1]
             matrix, shift = factor.matrix[:, source], factor.shift[source]
             for at, term in enumerate(terms, 1):

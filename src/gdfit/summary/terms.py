@@ -68,7 +68,7 @@ def unique_names(terms: Sequence[Term]) -> list[str]:
 
 def design(terms: Sequence[Term], rows: Rows) -> Floats:
     """The terms' values, with shape (rows, terms)."""
-    if list(terms) == list(map(Term, rows.names[: len(terms)])):
+    if [term.power == 1 and term.column for term in terms] == rows.names[: len(terms)]:
         return rows.numbers[: len(terms)].T
     values = np.zeros((len(terms), len(rows)))
     numbers = dict(zip(rows.names, rows.numbers, strict=True))

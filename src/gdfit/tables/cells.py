@@ -7,7 +7,6 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import filterfalse
 from typing import Literal
 
 Kind = Literal["number", "category", "free text", "dates", "empty", "neither numbers nor text"]
@@ -28,6 +27,7 @@ _ANY = "|".join(pattern.pattern for pattern in _GROUPED.values())
 # An amount of money or a percentage marks a number column, though it is not read as a number.
 _AMOUNT = re.compile(rf"-?(?:[$€£¥₹] ?)?(?:{_ANY}|[+-]?inf(?:inity)?)(?: ?[%$€£¥₹元])?", re.I)
 _SIMPLE = re.compile(r"-?\d+(?:\.\d*)?")
+_SIMPLE_LINES = re.compile(r"(?:-?[0-9]++(?:\.[0-9]*+)?+(?:\n|\Z))++")
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DATE = re.compile(
     rf"\d{{1,4}}([-/.])\d\d?\1\d{{1,4}}([ T]\d.*)?|\d\d?:\d\d.*|\d{{4}}年\d\d?月.*"
@@ -96,7 +96,7 @@ def decimal_evidence(cells: Iterable[str], enough: int = 500) -> tuple[Counter[s
 
 def kind_of(cells: Sequence[str]) -> Kind:
     """A column's kind. Where half its cells or values are numbers, the rest are bad cells."""
-    if cells and not any(True for _ in filterfalse(_SIMPLE.fullmatch, cells)):
+    if _SIMPLE_LINES.fullmatch("\n".join(cells)):
         return "number"
     counts = Counter(filter(None, map(str.strip, cells)))
     values = {cell: count for cell, count in counts.items() if not is_missing(cell)}

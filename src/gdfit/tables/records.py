@@ -24,12 +24,16 @@ class Record(NamedTuple):
 
 def single_spaced(data: bytes) -> bytes:
     """Runs of spaces and tabs as one space, and none at either end of a line."""
-    text = np.frombuffer(data.replace(b"\t", b" ") + b"\n", np.uint8)
-    for neighbour in (1, -1):
+    spaced = data.replace(b"\t", b" ") if b"\t" in data else data
+    text = np.frombuffer(spaced, np.uint8)
+    blank = text <= 32
+    if not (blank[1:] & blank[:-1]).any():
+        return spaced.strip(b" ")
+    for edge, rest in ((slice(1, None), slice(-1)), (slice(-1), slice(1, None))):
         space = text == 32
-        spare = space & np.roll(space | (text == 10) | (text == 13), neighbour)
-        text = text[~spare] if spare.any() else text
-    return text[:-1].tobytes()
+        space[edge] &= (space | (text == 10) | (text == 13))[rest]
+        text = text[~space] if space.any() else text
+    return text.tobytes()
 
 
 def lines_of(data: bytes) -> list[str]:

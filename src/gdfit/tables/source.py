@@ -47,7 +47,10 @@ class Source:
     def decoded_as(self, encoding: str | None) -> Self:
         if encoding is None:
             with self._open() as file:
-                words = re.sub(rb"[-\d.,;\s]{4,}", b" ", file.read(2**18))  # digits tell nothing
+                lines = file.read(2**18).splitlines(keepends=True)
+            # Rows of plain numbers tell nothing of the encoding, and drown the words that do.
+            telling = b"".join(line for line in lines if not line.isascii() or b"\0" in line)
+            words = re.sub(rb"[-\d.,;\s]{4,}", b" ", telling)
             found = chardet.detect(words, include_encodings=[*_UNICODE, *_LEGACY])
             if not (encoding := found["encoding"]):
                 raise GdfitError(f"{self.name} is not text, Parquet or xlsx; save it as CSV")
@@ -59,13 +62,21 @@ class Source:
         with self._open() as file:
             if self.encoding == "utf-8":
                 file.seek(start)
-                while chunk := file.read(size if stop is None else min(size, stop - file.tell())):
+                while chunk := file.read(self._chunk_size(file, size, stop)):
                     yield chunk
                 return
             text = io.TextIOWrapper(file, self.encoding, "replace", newline="")
             while chunk := text.read(size).encode():
                 yield chunk[start:]
                 start = max(0, start - len(chunk))
+
+    def _chunk_size(self, file: IO[bytes], size: int, stop: int | None) -> int:
+        start = file.tell()
+        if self.seekable:  # a chunk that ends with its line needs no copy to become a block
+            file.seek(start + size)
+            size += len(file.readline(MAX_LINE_BYTES))
+            file.seek(start)
+        return size if stop is None else min(size, stop - start)
 
     def line_at(self, offset: int) -> int:
         """Counted only when a message needs it, so that a clean file pays nothing."""
@@ -80,7 +91,7 @@ class Source:
 
     def blocks(
         self, separator: str, size: int, start: int, stop: int | None = None
-    ) -> Iterator[tuple[int, memoryview]]:
+    ) -> Iterator[tuple[int, bytes]]:
         """Each block with its offset. A block starts and ends between records."""
         rest = b""
         for chunk in self.chunks(size, start, stop):
@@ -92,10 +103,10 @@ class Source:
                 line = self.line_at(start + end)
                 raise GdfitError(f"{self.name}, line {line}: a quote opens and never closes")
             if end:
-                yield start, memoryview(data)[:end]
+                yield start, data[:end]
             start += end
         if rest:
-            yield start, memoryview(rest)
+            yield start, rest
 
     def check_lines(self, data: bytes, offset: int) -> None:
         start = 0

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import islice
 
 import numpy as np
@@ -30,16 +29,20 @@ class TextPiece:
     layout: Layout
     notation: Notation
     offset: int
-    raw: memoryview
+    raw: bytes
     last: bool
+    _data: bytes | None = None
 
     @property
     def size(self) -> int:
         return len(self.raw)
 
-    @cached_property
+    @property
     def data(self) -> bytes:
-        return single_spaced(bytes(self.raw)) if self.layout.separator == " " else bytes(self.raw)
+        # Not a cached_property, whose lock in Python 3.11 lets one thread in at a time.
+        if self._data is None:
+            self._data = single_spaced(self.raw) if self.layout.separator == " " else self.raw
+        return self._data
 
     def rows(self) -> Iterator[Record]:
         found = records(lines_of(self.data), self.layout.separator)

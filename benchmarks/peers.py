@@ -1,0 +1,45 @@
+"""What people write without gdfit: python peers.py PEER FILE [ARGUMENT...]"""
+
+import json
+import sys
+
+
+def pandas_sklearn(file):
+    import pandas as pd
+    from sklearn.linear_model import LinearRegression
+
+    if file.endswith(".parquet"):
+        table = pd.read_parquet(file)
+    else:
+        table = pd.read_csv(file, sep=r"\s+" if file.endswith(".txt") else ",")
+    x = table.iloc[:, :-1]
+    if "categories" in file:
+        x = pd.get_dummies(x, drop_first=True)
+    model = LinearRegression().fit(x, table.iloc[:, -1])
+    print(json.dumps([model.intercept_, *model.coef_]))
+
+
+def polars_glum(file):
+    import polars as pl
+    from glum import GeneralizedLinearRegressor
+
+    table = pl.read_csv(file)
+    model = GeneralizedLinearRegressor(alpha=0).fit(
+        table.drop("y").to_numpy(), table["y"].to_numpy()
+    )
+    print(json.dumps([model.intercept_, *model.coef_]))
+
+
+def pandas_predict(file, model, out):
+    from pathlib import Path
+
+    import pandas as pd
+
+    theta = pd.Series(json.loads(Path(model).read_text())["theta"])
+    table = pd.read_csv(file)
+    table["prediction"] = theta["intercept"] + table[theta.index[1:]] @ theta.iloc[1:]
+    table.to_csv(out, index=False)
+
+
+if __name__ == "__main__":
+    globals()[sys.argv[1]](*sys.argv[2:])
