@@ -20,9 +20,10 @@ from gdfit.base.params import sorted_options
 from gdfit.base.rows import Floats
 from gdfit.base.threads import cores, ordered_map, pool
 from gdfit.outputs.fitting import cautions
-from gdfit.solve.descent import descend, surface_for
+from gdfit.solve.descent import descend
 from gdfit.solve.exact import solve_exactly
 from gdfit.solve.problem import Problem
+from gdfit.solve.surface import Surface
 from gdfit.summary.factor import Factor, piled
 from gdfit.summary.terms import Term
 
@@ -97,7 +98,7 @@ class GradientDescentRegressor(RegressorMixin, BaseEstimator):  # type: ignore[m
         names = getattr(self, "feature_names_in_", [f"x{at}" for at in range(x.shape[1])])
         problem = Problem(list(map(Term, names)), factor, data.intercept, settings.ridge)
         exact = solve_exactly(problem)
-        run = descend(surface_for(problem, exact, settings), exact, settings)
+        run = descend(Surface(problem, exact, settings), settings)
         self._factor = factor
         self.coef_ = np.zeros(x.shape[1])
         self.coef_[problem.kept] = run.end.theta[data.intercept :]

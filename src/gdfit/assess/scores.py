@@ -9,10 +9,11 @@ import numpy as np
 from gdfit.base.params import Descent
 from gdfit.base.rows import Floats
 from gdfit.solve.basis import Basis
-from gdfit.solve.descent import DivergenceError, descend, surface_for
+from gdfit.solve.descent import DivergenceError, descend
 from gdfit.solve.exact import solve_exactly
 from gdfit.solve.fit import Solved
 from gdfit.solve.problem import Problem
+from gdfit.solve.surface import Surface
 from gdfit.summary.factor import Factor
 
 
@@ -97,7 +98,7 @@ def _cross_validate(solved: Solved, settings: Descent) -> dict[str, Any] | str:
         if settings.method != "auto":  # which always ends on the optimum
             exact = solve_exactly(problem)
             try:
-                run = descend(surface_for(problem, exact, settings), exact, settings)
+                run = descend(Surface(problem, exact, settings), settings)
             except DivergenceError:
                 return f"without fold {fold + 1}, alpha is past the stability limit"
             coefficients = run.end.coefficients

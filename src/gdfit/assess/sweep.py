@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 from gdfit.base.params import Descent
 from gdfit.base.rows import Floats, Indices
-from gdfit.solve.descent import DivergenceError, descend, surface_for
+from gdfit.solve.descent import DivergenceError, descend
 from gdfit.solve.fit import Solved
 from gdfit.solve.rules import alpha_limit
+from gdfit.solve.surface import Surface
 
 
 @dataclass(frozen=True)
@@ -43,11 +44,11 @@ class SweepResult:
 def sweep(solved: Solved, settings: Descent, alphas: Sequence[float]) -> SweepResult:
     method = "batch" if settings.method == "auto" else settings.method  # auto has no alpha
     settings = settings.model_copy(update={"method": method})
-    surface = surface_for(solved.problem, solved.exact, settings)
+    surface = Surface(solved.problem, solved.exact, settings)
     attempts = []
     for alpha in sorted(set(alphas)):
         try:
-            run = descend(surface, solved.exact, settings.model_copy(update={"alpha": alpha}))
+            run = descend(surface, settings.model_copy(update={"alpha": alpha}))
         except DivergenceError:
             attempts.append(Attempt(alpha, "diverges"))
         else:

@@ -1,5 +1,6 @@
 """Runs a command."""
 
+import gc
 import io
 import sys
 from functools import partial
@@ -13,9 +14,12 @@ from gdfit.cli.parser import as_command, build_parser
 def _fit(
     spell: Spelling, file: Path, out: Path | None = None, json: bool = False, **options: Any
 ) -> None:
+    gc.disable()  # imports make many objects and no garbage; not scanning them saves a tenth
     from gdfit.api import fit
     from gdfit.base.artifacts import as_json
 
+    gc.freeze()
+    gc.enable()
     result = fit(file, **options)
     if out:
         result.save(out)

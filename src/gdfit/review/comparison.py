@@ -141,11 +141,7 @@ class Comparison:
 def _shown(value: Any, digits: int) -> str:
     if isinstance(value, list):
         return ", ".join(_shown(item, digits) for item in value)
-    return (
-        str(value).lower()
-        if isinstance(value, bool)
-        else figure(None if value == {} else value, digits)
-    )
+    return str(value).lower() if isinstance(value, bool) else figure(value, digits)
 
 
 def _percent_change(_: str, before: float, after: float) -> str:

@@ -12,8 +12,8 @@ from gdfit.project import git, try_git
 
 
 def flattened(value: Any, prefix: str = "") -> dict[str, Any]:
-    if not isinstance(value, dict) or not value:
-        return {prefix: value} if prefix else {}
+    if not isinstance(value, dict):
+        return {prefix: value}
     dot = "." * bool(prefix)
     return {k: v for key in value for k, v in flattened(value[key], f"{prefix}{dot}{key}").items()}
 

@@ -86,7 +86,7 @@ def _lock_faults(workspace: Snapshot, fresh: Snapshot) -> Iterator[str]:
         if not (locked := workspace.stages.get(stage)):
             yield f"dvc.lock: the stage {stage} has never run"
             continue
-        old, new = (flattened(s.get("params", {}).get("params.yaml")) for s in (locked, now))
+        old, new = (flattened(s.get("params", {}).get("params.yaml", {})) for s in (locked, now))
         for key in {**new, **old}:
             if old.get(key) != new.get(key):
                 yield f"dvc.lock: {key} was {old.get(key)!r}, but params.yaml has {new.get(key)!r}"

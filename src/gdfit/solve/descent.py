@@ -12,7 +12,6 @@ from gdfit.base.params import Descent
 from gdfit.base.rows import Floats, Indices
 from gdfit.solve import rules
 from gdfit.solve.exact import Solution
-from gdfit.solve.problem import Problem
 from gdfit.solve.surface import Surface
 
 Status = Literal["converged", "epsilon", "maxloop", "exact"]
@@ -54,10 +53,6 @@ class Run:
         return rules.alpha_limit(self.surface, self.settings.method)
 
 
-def surface_for(problem: Problem, exact: Solution, settings: Descent) -> Surface:
-    return Surface(problem, exact, settings.scale or settings.method == "auto")
-
-
 def _steps(surface: Surface, settings: Descent) -> Iterator[Floats]:
     if settings.method == "auto":
         return rules.conjugate_gradients(surface)
@@ -79,8 +74,8 @@ def _kept(numbers: Indices, width: int, reached: int) -> Indices:
     return np.flatnonzero((numbers % stride == 0) | (numbers < room // 10))
 
 
-def descend(surface: Surface, exact: Solution, settings: Descent) -> Run:
-    problem, width = surface.problem, len(exact.theta)
+def descend(surface: Surface, settings: Descent) -> Run:
+    problem, exact, width = surface.problem, surface.exact, len(surface.exact.theta)
     # Cost alone would stop on a useless fit where the target is in small units.
     good_enough = settings.epsilon * min(1, problem.variance / 2) * (settings.method != "auto")
     steps = islice(_steps(surface, settings), settings.maxloop)

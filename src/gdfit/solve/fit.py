@@ -5,9 +5,10 @@ from typing import Self
 
 from gdfit.base.errors import GdfitError
 from gdfit.base.params import Descent
-from gdfit.solve.descent import Run, descend, surface_for
+from gdfit.solve.descent import Run, descend
 from gdfit.solve.exact import Solution, refine, solve_exactly
 from gdfit.solve.problem import Problem
+from gdfit.solve.surface import Surface
 from gdfit.summary.summary import Summary
 
 
@@ -50,4 +51,4 @@ class Solved:
         return single | self.problem.left_out
 
     def descend(self, settings: Descent) -> Run:
-        return descend(surface_for(self.problem, self.exact, settings), self.exact, settings)
+        return descend(Surface(self.problem, self.exact, settings), settings)

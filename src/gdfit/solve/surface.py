@@ -4,6 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
+from gdfit.base.params import Descent
 from gdfit.base.rows import Flags, Floats
 from gdfit.solve.exact import Solution
 from gdfit.solve.problem import Problem
@@ -12,23 +13,21 @@ from gdfit.solve.problem import Problem
 class Surface:
     """J(p) = ‖A p - b‖² / 2 over points p. Unscaled, a point is theta itself."""
 
-    def __init__(self, problem: Problem, exact: Solution, scale: bool) -> None:
-        self.problem = problem
+    def __init__(self, problem: Problem, exact: Solution, settings: Descent) -> None:
+        scale = settings.scale or settings.method == "auto"
+        self.problem, self.exact = problem, exact
         basis, raw = problem.basis, problem.raw
         first = int(basis.intercept)
-        self.sizes = np.linalg.norm(raw, axis=0)  # of the columns, as the descent sees them
+        self._sizes = np.linalg.norm(raw, axis=0)
         self._to_coefficients = problem.contraction
-        self._spreads, self._means = np.ones_like(self.sizes), np.zeros_like(self.sizes)
-        self.optimum = exact.theta
+        self._spreads, self._means = np.ones_like(self._sizes), np.zeros_like(self._sizes)
         if scale:
             self._spreads[first:] = np.linalg.norm(raw[first:, first:], axis=0)
             self._to_coefficients = problem.contraction / self._spreads
-            self.sizes, self.optimum = np.ones_like(self.sizes), exact.theta * self._spreads
         if scale and basis.intercept:
             self._means[1:] = raw[0, 1:]
             # Centred through the basis, since the raw means cancel on a column of timestamps.
             self._to_coefficients[0, 1:] = -problem.data[0, 1:-1] @ self._to_coefficients[1:, 1:]
-            self.optimum[0] = basis.offset + problem.data[0, -1]
         self.a = problem.r[:, :-1] @ self._to_coefficients
         self.b = problem.r[:, -1] + basis.offset * problem.r[:, 0]
 
@@ -50,8 +49,8 @@ class Surface:
     def at_optimum(self, points: Floats, tolerance: float) -> Flags:
         """Each coefficient is right to the tolerance, or too small for its error to matter."""
         floor = 1e-3 * tolerance * np.sqrt(self.problem.variance) + self.problem.noise
-        allowed = tolerance * np.abs(self.optimum) + floor / self.sizes
-        return np.asarray(np.all(np.abs(points - self.optimum) <= allowed, axis=1))
+        allowed = tolerance * np.abs(self.exact.theta) + floor / self._sizes
+        return np.asarray(np.all(np.abs(self.thetas(points) - self.exact.theta) <= allowed, axis=1))
 
     def thetas(self, points: Floats) -> Floats:
         thetas: Floats = points / self._spreads

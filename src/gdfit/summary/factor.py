@@ -83,7 +83,8 @@ def triangular(a: Floats) -> Floats:
 
 
 def _by_cholesky(a: Floats) -> Floats | None:
-    gram = a.T @ a
+    # The BLAS routine for AᵀA is slow on very few columns.
+    gram = a.T @ a if a.shape[1] > 3 else np.array([column @ a for column in a.T])
     squares = gram.diagonal()
     used = squares > 1e-250
     if not np.isfinite(squares).all() or a[:, ~used].any():  # overflow or underflow

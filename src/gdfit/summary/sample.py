@@ -21,20 +21,29 @@ class Sample:
 
     def offer(self, positions: Indices, rows: Rows) -> None:
         chosen = np.flatnonzero(sample_keys(positions, self.split) <= self.cutoff)
-        self.parts.append((positions[chosen], rows.take(chosen)))
+        self.parts.append(
+            (positions[chosen], rows if len(chosen) == len(rows) else rows.take(chosen))
+        )
 
     def absorb(self, other: "Sample") -> None:
         self.parts += other.parts
         held = sum(len(positions) for positions, _ in self.parts)
-        if held > 1.5 * self.size or len(self.parts) > 200:
-            self.trimmed()
+        if len(self.parts) > 200:
+            self.parts = [self.trimmed()]
+        elif held > 1.5 * self.size:
+            self._trim()
 
     def trimmed(self) -> tuple[Indices, Rows]:
         """The sample's positions and rows, in table order."""
-        positions = np.concatenate([positions for positions, _ in self.parts])
-        keys = sample_keys(positions, self.split)
+        self._trim()
+        positions, rows = zip(*self.parts, strict=True)
+        return np.concatenate(positions), Rows.joined(rows)
+
+    def _trim(self) -> None:
+        keys = sample_keys(np.concatenate([positions for positions, _ in self.parts]), self.split)
         if len(keys) > self.size:
             self.cutoff = float(np.partition(keys, self.size - 1)[self.size - 1])
-        chosen = np.flatnonzero(keys <= self.cutoff)
-        self.parts = [(positions[chosen], Rows.joined([r for _, r in self.parts]).take(chosen))]
-        return self.parts[0]
+        parts, self.parts = self.parts, []
+        while parts:  # one at a time, so that no second copy of them all is held
+            self.offer(*parts.pop(0))
+        self.parts = [part for part in self.parts if len(part[0])] or self.parts[:1]

@@ -6,6 +6,8 @@ from gdfit.base.params import Split
 from gdfit.base.rows import Floats, Indices
 
 _FOLD, _HOLDOUT, _SAMPLE = range(3)
+_RUN = 100
+_GOLDEN = (5**0.5 - 1) / 2  # its multiples, modulo 1, spread most evenly
 
 
 def _uniform(counters: Indices, seed: int, stream: int) -> Floats:
@@ -22,24 +24,15 @@ def _uniform(counters: Indices, seed: int, stream: int) -> Floats:
 def groups(positions: Indices, split: Split) -> Indices:
     """Each row's fold, or `split.folds` for a row that is held out.
 
-    Each run of `folds` rows is dealt to the folds from a random start, and each run of
-    1 / holdout rows gives up a random one. So sizes are even, and no period in the rows shows.
+    Each run of `folds` rows is dealt to the folds from a random start, and each run of 100
+    gives up its share of the hold-out. So sizes are even, and no period in the rows shows.
     """
     start = _uniform(positions // split.folds, split.seed, _FOLD) * split.folds
     group = ((positions + start.astype(np.int64)) % split.folds).astype(np.uint8)
     if split.holdout:
-        run = np.floor(positions * split.holdout)
-        first, following = (_first_of(r, split.holdout) for r in (run, run + 1))
-        pick = _uniform(run.astype(np.int64), split.seed, _HOLDOUT) * (following - first)
-        group[positions == first + np.floor(pick)] = split.folds
+        phase = _uniform(positions // _RUN, split.seed, _HOLDOUT)
+        group[(phase + positions % _RUN * _GOLDEN) % 1 < split.holdout] = split.folds
     return group
-
-
-def _first_of(run: Floats, share: float) -> Floats:
-    """The first position with floor(position * share) == run, whatever the rounding."""
-    position = np.round(run / share)
-    first: Floats = position + (np.floor(position * share) < run)
-    return first
 
 
 def sample_keys(positions: Indices, split: Split) -> Floats:

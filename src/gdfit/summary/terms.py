@@ -36,6 +36,8 @@ class Term:
 
     def polynomial(self) -> list[Fraction]:
         """The exact coefficients of 1, x, x², ... in this term."""
+        if self.power == 1:
+            return [Fraction(0), Fraction(1)]
         coefficients = [Fraction(1)]
         scale = Fraction(self.scale)
         for root in map(Fraction, [self.origin, *[self.centre] * (self.power - 1)]):

@@ -21,7 +21,10 @@ def _position(table: Table, names: list[str], wanted: Column) -> int:
     for position in (counted, named) if isinstance(wanted, int) else (named, counted):
         if position is not None:
             return position
-    raise GdfitError(f"{table.name} has no column {text!r}. Its columns are {listing(names)}")
+    message = f"{table.name} has no column {text!r}. Its columns are {listing(names)}"
+    if not text.isascii() and not "".join(names).isascii():
+        raise GdfitError(f"{message}. If those are garbled, name the encoding", encoding="NAME")
+    raise GdfitError(message)
 
 
 def _default_names(width: int, target: int) -> list[str]:

@@ -123,7 +123,7 @@ class _Preamble:
         # A row with a bad cell, or of the wrong width, is data that will be refused; no title.
         while above and self._is_broken_row(above[-1]):
             first = above.pop()
-        above = [r for r in above if not is_hashed(r.cells) or len(r.cells) >= self.width]
+        above = [r for r in above if not is_hashed(r.cells) or self._could_name(r)]
         if given is False:
             return None, first.line
         header = self._header_among(above, first)
@@ -139,7 +139,7 @@ class _Preamble:
         last = above[-1]
         if len(above) > 1 and above[-2].line + 1 == last.line:
             rival = above[-2]
-            if len(rival.cells) >= self.width and _filled(rival) >= max(_filled(last), 2):
+            if self._could_name(rival) and _filled(rival) >= max(_filled(last), 2):
                 raise self._unsure(rival, f"and line {last.line + 1} could both be the header")
         if _filled(last) == 1 and self.width > 1:
             names_last = self.width == 2 and filled_width(last.cells) == 2  # beside row numbers
@@ -151,6 +151,10 @@ class _Preamble:
                 last, f"has {len(last.cells)} words for {self.width} columns (quote a long name)"
             )
         return last
+
+    def _could_name(self, record: Record) -> bool:
+        fits = filled_width(record.cells) <= self.width <= len(record.cells)
+        return fits and not any(map(looks_numeric, self._numbers(record)))
 
     def _names(self, header: Record) -> tuple[list[str], int]:
         breaks = sum(len(lines_of(f"{cell}.".encode())) - 1 for cell in header.cells)
@@ -208,7 +212,7 @@ class _Preamble:
         return GdfitError(
             f"{self.name}, line {line} {doubt}. "
             "Give the header's line number, or false if there is no header",
-            header=line,
+            header="LINE",
         )
 
 

@@ -4,6 +4,8 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+DELAY_SECONDS = 0.5
+
 
 @contextmanager
 def progress_bar(name: str, total: int | None) -> Iterator[Callable[[int], object]]:
@@ -14,6 +16,12 @@ def progress_bar(name: str, total: int | None) -> Iterator[Callable[[int], objec
 
     shape = "{l_bar}{bar}| {elapsed}<{remaining}" if total else None
     with tqdm(
-        desc=name, total=total, bar_format=shape, unit="B", unit_scale=True, delay=0.5, leave=False
+        desc=name,
+        total=total,
+        bar_format=shape,
+        unit="B",
+        unit_scale=True,
+        delay=DELAY_SECONDS,
+        leave=False,
     ) as bar:
         yield bar.update

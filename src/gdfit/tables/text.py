@@ -38,10 +38,9 @@ class TextShard:
         self.header = layout.header
 
         self.notation = Notation()
-        rows = chain.from_iterable(piece.rows() for piece in self.pieces(2**18))
-        first = [record.cells for record in islice(rows, head_rows(layout.width, wanted_rows))]
-        fitting = [cells for cells in first if layout.fits(cells)]
-        self.head = [[cells[column] for cells in fitting] for column in range(layout.width)]
+        rows = chain.from_iterable(piece.checked_rows() for piece in self.pieces(2**18))
+        first = list(islice(rows, head_rows(layout.width, wanted_rows)))
+        self.head = [[cells[column] for cells in first] for column in range(layout.width)]
         self.notation = self._notation(reading.decimal)
         self.dialect = ("," if layout.separator == " " else layout.separator, self.notation.decimal)
 

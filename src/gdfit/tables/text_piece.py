@@ -48,6 +48,12 @@ class TextPiece:
         found = records(lines_of(self.data), self.layout.separator)
         return (record for record in found if not self.layout.is_comment(record.cells))
 
+    def checked_rows(self) -> Iterator[list[str]]:
+        for record in self.rows():
+            if fault := self._malformed(record):
+                raise fault
+            yield record.cells
+
     def parse(self, request: Request) -> Parsed:
         rows = self._parse_fast(request)
         if rows is None:
@@ -62,11 +68,12 @@ class TextPiece:
         return self._place(record), record.cells[position]
 
     def _parse_general(self, request: Request) -> Parsed:
-        table, fault = [], None
-        for record in self.rows():
-            if fault := self._malformed(record):
-                break
-            table.append(record.cells)
+        table: list[list[str]] = []
+        fault = None
+        try:
+            table.extend(self.checked_rows())
+        except GdfitError as error:
+            fault = error  # a bad cell on an earlier line comes first
         columns = [[cells[column] for cells in table] for column in range(self.layout.width)]
         numbers = [self.notation.numbers(columns[column]) for column in request.numbers.values()]
         rows = Rows(

@@ -1,0 +1,113 @@
+"""Helpers for running gdfit, git and DVC as a user does."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+ROOT = Path(__file__).resolve().parents[1]
+SHARED = ROOT.parent / "shared"
+EXAMPLE = ROOT / "data/cities.txt"
+
+ENVIRONMENT = {
+    name: value
+    for name, value in os.environ.items()
+    # Without bytecode, a __pycache__ that spoils a folder dep would go unseen.
+    if name != "PYTHONDONTWRITEBYTECODE" and not name.startswith(("GITHUB_", "GDFIT_", "GIT_"))
+} | {
+    "PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]]),
+    "DVC_NO_ANALYTICS": "1",
+    "GIT_AUTHOR_NAME": "test",
+    "GIT_AUTHOR_EMAIL": "test@example.org",
+    "GIT_COMMITTER_NAME": "test",
+    "GIT_COMMITTER_EMAIL": "test@example.org",
+}
+
+
+def run(*command, cwd=None, fails=False, env=None):
+    done = subprocess.run(
+        list(map(str, command)),
+        cwd=cwd,
+        env=ENVIRONMENT | (env or {}),
+        capture_output=True,
+        encoding="utf-8",
+        check=False,
+    )
+    assert bool(done.returncode) == fails, done.stdout + done.stderr
+    assert "Traceback" not in done.stderr, done.stderr
+    return done
+
+
+class Project:
+    def __init__(self, path):
+        self.path = path
+
+    def git(self, *words, **options):
+        return run("git", *words, cwd=self.path, **options).stdout
+
+    def dvc(self, *words, **options):
+        return run("dvc", *words, cwd=self.path, **options)
+
+    def gdfit(self, *words, **options):
+        return run("gdfit", *words, cwd=self.path, **options)
+
+    def commit(self, message):
+        self.git("add", "-A")
+        self.git("commit", "-qm", message)
+
+    def clone(self, path, *options):
+        run("git", "clone", "-q", *options, self.path.as_uri(), path)
+        clone = Project(path)
+        clone.git("config", "user.name", "test")
+        clone.git("config", "user.email", "test@example.org")
+        return clone
+
+    def json(self, name):
+        return json.loads((self.path / name).read_bytes())
+
+    def edit(self, name, old, new):
+        content = (self.path / name).read_bytes().decode()
+        assert old in content
+        (self.path / name).write_bytes(content.replace(old, new).encode())
+
+    def stages_run(self, *words):
+        lines = self.dvc(*words).stdout.splitlines()
+        return [line.split("'")[1] for line in lines if line.startswith("Running stage")]
+
+
+def contents(folder, *parts):
+    files = (file for part in parts or ["."] for file in (folder / part).rglob("*"))
+    return {str(file.relative_to(folder)): file.read_bytes() for file in files if file.is_file()}
+
+
+def random_frame(seed, rows=300, columns=3, levels=0):
+    """Unscaled, offset and correlated columns c0, c1, ..., perhaps a category, and y."""
+    random = np.random.default_rng(seed)
+    x = random.normal(size=(rows, columns)) + random.normal(size=(rows, 1))
+    y = x @ random.normal(size=columns) + random.normal(size=rows) + 5
+    x = (x + random.uniform(-3, 3, columns)) * 10 ** random.uniform(-1, 2, columns)
+    frame = pd.DataFrame(x.round(4), columns=[f"c{column}" for column in range(columns)])
+    if levels:
+        codes = random.permutation(rows) % levels
+        frame["kind"], y = [f"level {chr(97 + code)}" for code in codes], y + codes
+    return frame.assign(y=y.round(4))
+
+
+def matrices(frame, intercept=True):
+    """X and y as pandas builds them."""
+    x = pd.get_dummies(frame.drop(columns="y"), drop_first=True).to_numpy(float)
+    return np.column_stack([np.ones(len(x)), x]) if intercept else x, frame["y"].to_numpy()
+
+
+def least_squares(frame):
+    x, y = matrices(frame)
+    scale = np.linalg.norm(x, axis=0)
+    return np.linalg.lstsq(x / scale, y)[0] / scale
+
+
+def values(named):
+    return list(named.values())
