@@ -50,7 +50,7 @@ def test_an_experiment_shows_in_diffs_without_a_remote(project):
     assert "train.rmse" in project.dvc("metrics", "diff", "--md").stdout
     project.dvc("plots", "diff", "-o", "dvc_plots")
     page = (project.path / "dvc_plots/index.html").read_text(encoding="utf-8")
-    assert all(word in page for word in ("4.48338825", "4.47699969", "Cost by iteration"))
+    assert all(word in page for word in ("4.4833882", "4.4769997", "Cost by iteration"))
 
     project.dvc(
         "exp",

@@ -55,7 +55,7 @@ def draw_predicted(
     ends = [actual.min(), actual.max()]
     axes.plot(ends, ends, color=GREY, lw=1, label="perfect prediction")
     axes.set(
-        xlabel=f"Actual {label(labels, target)}; {name}",
+        xlabel=f"Actual {label(labels, target)}\n({name})",
         ylabel=f"Predicted {label(labels, target)}",
     )
     legend(axes)

@@ -50,7 +50,7 @@ def png(draw: Callable[[Figure], object], width: float = 6.4, height: float = 4.
     return image.getvalue()
 
 
-def literal(text: str, width: int = 48) -> str:
+def literal(text: str, width: int = 38) -> str:
     """Short enough to fit, and with no dollar sign that would start mathematics."""
     return shortened(text, width).replace("$", r"\$")
 

@@ -74,11 +74,10 @@ def design(terms: Sequence[Term], rows: Rows) -> Floats:
         return rows.numbers[: len(terms)].T
     values = np.zeros((len(terms), len(rows)))
     numbers = dict(zip(rows.names, rows.numbers, strict=True))
-    for out, term in zip(values, terms, strict=True):
+    places: dict[str, dict[str, int]] = {}
+    for at, (out, term) in enumerate(zip(values, terms, strict=True)):
         if term.level is not None:
-            category = rows.categories[term.column]
-            if term.level in category.levels:
-                out[:] = (np.array(category.levels, object) == term.level)[category.codes]
+            places.setdefault(term.column, {})[term.level] = at
         elif term.power == 1:
             out[:] = numbers[term.column]
         else:
@@ -87,4 +86,9 @@ def design(terms: Sequence[Term], rows: Rows) -> Floats:
             centred = (x - term.centre) / term.scale
             for _ in range(term.power - 1):
                 out *= centred
+    for column, place in places.items():
+        category = rows.categories[column]
+        term_of = np.array([place.get(level, -1) for level in category.levels], int)[category.codes]
+        marked = np.flatnonzero(term_of >= 0)
+        values[term_of[marked], marked] = 1
     return values.T

@@ -130,7 +130,7 @@ class _Preamble:
         if header or given:
             return self._names(header or first)
         if not self._is_row(first) or self._counts_up(first):
-            raise self._unsure(first, "could be the header or a row of data")
+            raise self._unsure(first, "could be the header or a row of data", first.line + 1)
         return self._commented_header(first), first.line
 
     def _header_among(self, above: list[Record], first: Record) -> Record | None:
@@ -197,22 +197,27 @@ class _Preamble:
         return plausible and (any(map(looks_numeric, numbers)) or all(map(is_missing, numbers)))
 
     def _counts_up(self, first: Record) -> bool:
-        """Whether the first row alone reads 0, 1, 2 or 2019, 2020: names, quite likely."""
+        """Whether the first row alone reads 0, 1, 2, or 2019, 2020, or 400, 410 above decimals."""
 
-        def counts(record: Record) -> bool:
-            cells = [cell.strip() for cell in self._numbers(record) if cell.strip()]
-            start = int(cells[0]) if cells and cells[0].isdecimal() and len(cells[0]) < 5 else -1
-            likely = (start == 0 and len(cells) > 2) or (1900 < start < 2100 and len(cells) > 1)
-            return likely and cells == [str(start + step) for step in range(len(cells))]
+        def whole(record: Record) -> list[int]:
+            cells = [cell.strip() for cell in self._numbers(record)]
+            return [int(cell) for cell in cells if cell.isdecimal() and len(cell) < 9]
 
-        return counts(first) and sum(map(counts, self.body)) == 1
+        names, others = whole(first), [whole(r) for r in self.body if r is not first]
+        if len(names) < 2 or names != sorted(set(names)) or names in others:
+            return False
+        consecutive = names == list(range(names[0], names[0] + len(self.numeric)))
+        if consecutive and (1900 < names[0] < 2100 or (names[0] == 0 and len(names) > 2)):
+            return True
+        return len(names) == len(self.numeric) > 2 and 10 * sum(map(len, others)) < len(
+            names
+        ) * len(others)
 
-    def _unsure(self, record: Record, doubt: str) -> GdfitError:
-        line = record.line + 1
+    def _unsure(self, record: Record, doubt: str, header: int | str = "LINE") -> GdfitError:
         return GdfitError(
-            f"{self.name}, line {line} {doubt}. "
+            f"{self.name}, line {record.line + 1} {doubt}. "
             "Give the header's line number, or false if there is no header",
-            header="LINE",
+            header=header,
         )
 
 

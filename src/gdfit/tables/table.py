@@ -1,6 +1,7 @@
 """Opens a file, a folder of shards or a frame as one table with named columns."""
 
 import os
+import re
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
@@ -98,7 +99,7 @@ def _open_file(path: Path, reading: Reading, wanted_rows: int) -> Shard:
 def _names(shard: Shard) -> list[str] | None:
     if shard.header is None:
         return None
-    names = list(map(tidy, shard.header))
+    names = [re.sub(r"^'(.*)'$", r"\1", tidy(name)) for name in shard.header]
     for name, count in Counter(names).items():
         if name and count > 1:
             raise GdfitError(f"{shard.name} has {count} columns called {name!r}; rename them")
