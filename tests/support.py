@@ -8,6 +8,9 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pytest
+
+from gdfit.review.snapshot import flattened
 
 ROOT = Path(__file__).resolve().parents[1]
 SHARED = ROOT.parent / "shared"
@@ -111,3 +114,15 @@ def least_squares(frame):
 
 def values(named):
     return list(named.values())
+
+
+def figures(result):
+    """A result's numbers and words, by dotted key."""
+    parts = {key: getattr(result, key) for key in ("rows", "dropped", "theta", "exact", "scores")}
+    return {key: value for key, value in flattened(parts).items() if value is not None}
+
+
+def assert_same_figures(found, expected):
+    assert found.keys() == expected.keys()
+    for key, value in expected.items():
+        assert found[key] == (value if isinstance(value, str) else pytest.approx(value, 1e-9)), key

@@ -4,10 +4,9 @@ import random
 
 import pytest
 from numpy.testing import assert_allclose
-from support import least_squares, random_frame, values
+from support import assert_same_figures, figures, least_squares, random_frame, values
 
 import gdfit
-from gdfit.review.snapshot import flattened
 from gdfit.tables.text_piece import TextPiece
 
 ODD = """| |NA|nan|-nan|nan(1)|inf|1e999|1e200|+1|1.|.5|1e|0x10|1_0|1d3| 2 |"3"| "3"|"3" |"3|3"|\
@@ -77,10 +76,7 @@ def test_block_size_and_threads_change_nothing(table, small_blocks, monkeypatch,
     for size, threads in ((2**20, 1), (150, 4), (9000, 2), (9000, 1)):
         small_blocks(size)
         monkeypatch.setattr("gdfit.summary.reduce.cores", lambda threads=threads: threads)
-        result = outcome(path, missing="drop", holdout=0.2, degree=2, seed=seed)
-        results.append(
-            flattened({key: result[key] for key in ("rows", "theta", "exact", "scores")})
-        )
+        results.append(figures(gdfit.fit(path, missing="drop", holdout=0.2, degree=2, seed=seed)))
     assert results[2] == results[3]
     for result in results[1:]:
-        assert result == pytest.approx(results[0], rel=1e-8)
+        assert_same_figures(result, results[0])

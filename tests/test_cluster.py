@@ -9,10 +9,9 @@ import time
 import pandas as pd
 import pytest
 from distributed import Client, LocalCluster
-from support import EXAMPLE, contents, random_frame
+from support import EXAMPLE, assert_same_figures, contents, figures, random_frame
 
 import gdfit
-from gdfit.review.snapshot import flattened
 
 
 def small_parts():
@@ -43,8 +42,7 @@ def frame():
 
 
 def metrics(path, **options):
-    result = gdfit.fit(path, missing="drop", holdout=0.1, **options).to_dict()
-    return flattened({key: result[key] for key in ("rows", "dropped", "theta", "exact", "scores")})
+    return figures(gdfit.fit(path, missing="drop", holdout=0.1, **options))
 
 
 def tasks_run(client):
@@ -57,7 +55,7 @@ def test_same_results_and_errors_as_threads(client, frame, tmp_path):
     frame[:20_000].to_csv(shards / "a.csv", index=False)
     frame[20_000:30_000].to_csv(shards / "b.csv.gz", index=False)
     frame[30_000:].to_parquet(shards / "c.parquet", index=False, row_group_size=4000)
-    assert metrics(shards, scheduler=address) == pytest.approx(metrics(shards), rel=1e-9)
+    assert_same_figures(metrics(shards, scheduler=address), metrics(shards))
     assert min(tasks_run(client).values()) > 5
 
     with (shards / "a.csv").open("a") as file:
@@ -81,7 +79,7 @@ def test_a_worker_killed_mid_run_changes_nothing(client, frame, tmp_path):
     threading.Thread(target=kill_once_at_work, daemon=True).start()
     found = metrics(path, scheduler=client.scheduler.address)
     assert killed
-    assert found == pytest.approx(metrics(path), rel=1e-9)
+    assert_same_figures(found, metrics(path))
 
 
 def test_the_pipeline_takes_the_scheduler_from_the_environment(client, project):

@@ -36,6 +36,9 @@ def test_use_then_repro_a_queued_grid_and_a_remote(project, table, tmp_path):
     assert_allclose(values(project.json("metrics/theta.json")), least_squares(FRAME), rtol=1e-8)
     project.dvc("remote", "add", "--default", "store", tmp_path / "store")
     project.commit("Use the rents")
+    assert project.stages_run("exp", "run", "fit", "-S", "ridge=1") == ["fit"]
+    assert (project.path / "data" / NAME).read_bytes() == source.read_bytes()
+    project.git("checkout", ".")
     project.dvc("push")
     stored = project.git("-c", "core.quotepath=off", "log", "--all", "--name-only", "--format=")
     assert {n for n in stored.splitlines() if n.startswith("data/")} == {
