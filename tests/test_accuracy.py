@@ -134,3 +134,8 @@ def test_magnitudes_that_cannot_be_squared_are_refused(unit, degree):
     frame = random_frame(0)
     with pytest.raises(gdfit.GdfitError, match=r"'c0'.*units"):
         gdfit.fit(frame.assign(c0=frame["c0"] * unit), degree=degree)
+
+
+def test_high_powers_of_a_tiny_constant_are_left_out():
+    result = gdfit.fit(random_frame(0, columns=1).assign(k=1e-40), "y", degree=20, ridge=1)
+    assert set(result.left_out.values()) == {"constant"}

@@ -43,6 +43,7 @@ def test_fast_and_general_parsers_agree_on_damaged_files(table, small_blocks, mo
 @pytest.mark.parametrize("separator", [",", "\t", " "])
 def test_ordinary_files_take_the_fast_path(table, monkeypatch, separator, end):
     frame = random_frame(0, levels=3)
+    frame.insert(0, "note", [f'#{n}: "one",\ntwo' for n in range(300)])
     frame.loc[5, "c0"] = None
     path = table(frame.to_csv(index=False, sep=separator, lineterminator=end, na_rep="NA"))
     monkeypatch.delattr(TextPiece, "_parse_general")

@@ -114,7 +114,11 @@ def write_predictions(model: Model, origin: object, reading: Reading, out: Binar
             if (row := csv_text.first_with(cells, UNDECODED)) is not None:
                 raise undecoded(parsed.locate(row, at)[0])
         added = [csv_text.numbers(values, decimal) for values in columns.values()]
-        return csv_text.lines([*(texts[at] for at in request.order), *added], separator)
+        numeric = {
+            *map(request.order.index, request.numbers.values()),
+            *range(len(texts), len(header)),
+        }
+        return csv_text.lines([*(texts[at] for at in request.order), *added], separator, numeric)
 
     out.write(csv_text.header(header, separator))
     for lines in _stream(model, table, reader, as_lines):

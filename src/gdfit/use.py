@@ -26,7 +26,7 @@ def use(table: Path, options: Mapping[str, Any]) -> str:
     result = fit(table, **options, **params.split.model_dump(), ridge=params.ridge)
     stored = _store(table)
     data = sorted_options({**options, "path": stored})[0]
-    write({str(PARAMS): _updated_params(data, from_example=params.data.path == EXAMPLE)})
+    write({str(PARAMS): _updated_params(data, from_example=params.data.path == EXAMPLE != stored)})
     return f"{result.reading}\n\nparams.yaml now points to {stored}. Next: dvc repro"
 
 

@@ -1,6 +1,6 @@
 """Writes CSV a column at a time. Arrow's own writer quotes every cell and guards no formula."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 
 import numpy as np
 import pyarrow as pa
@@ -37,9 +37,9 @@ def numbers(values: Floats, decimal: str) -> pa.Array:
     return cells if decimal == "." else pc.replace_substring(cells, ".", decimal)
 
 
-def _escaped(cells: pa.Array, separator: str) -> pa.Array:
+def _escaped(cells: pa.Array, separator: str, numeric: bool) -> pa.Array:
     data = bytes(_bytes(cells))
-    if any(mark in data for mark in b"-=+@\t\r"):
+    if not numeric and any(mark in data for mark in b"-=+@\t\r"):
         doubtful = pc.invert(pc.match_substring_regex(cells, SIGNED_NUMBER))
         formulas = pc.and_(pc.match_substring_regex(cells, FORMULA), doubtful)
         if formulas.true_count:
@@ -52,10 +52,11 @@ def _escaped(cells: pa.Array, separator: str) -> pa.Array:
     return cells
 
 
-def lines(columns: Sequence[pa.Array], separator: str) -> memoryview:
+def lines(columns: Sequence[pa.Array], separator: str, numeric: Container[int] = ()) -> memoryview:
+    """`numeric` gives the columns that are known to hold numbers, and so no formula."""
     if not len(columns[0]):
         return memoryview(b"")
-    cells = [_escaped(column, separator) for column in columns]
+    cells = [_escaped(column, separator, at in numeric) for at, column in enumerate(columns)]
     joined = pc.binary_join_element_wise(*cells, _text(separator)[0], null_handling="replace")
     return _bytes(pc.binary_join_element_wise(joined, _text("")[0], _text("\n")[0]))
 

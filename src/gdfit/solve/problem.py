@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from gdfit.base.errors import GdfitError
-from gdfit.base.rows import MAX_MAGNITUDE, Floats
+from gdfit.base.rows import Floats
 from gdfit.solve.basis import Basis
 from gdfit.solve.rank import independent
 from gdfit.summary.factor import Factor, triangular
@@ -14,6 +14,7 @@ from gdfit.summary.terms import Term, unique_names
 
 _EPSILON = float(np.finfo(float).eps)
 _REDUNDANT = 1e-11  # of a column's size
+_SQUARABLE = 1e130
 
 
 def _norms(a: Floats) -> Floats:
@@ -33,9 +34,7 @@ class Problem:
         self.weight = float(r[0, 0] ** 2)
         r /= r[0, 0]
         sizes = np.abs(r).max(axis=0)
-        if not np.all(
-            (sizes == 0) | (np.abs(np.log(sizes + (sizes == 0))) < np.log(MAX_MAGNITUDE**1.3))
-        ):
+        if not np.all((sizes == 0) | ((sizes > 1 / _SQUARABLE) & (sizes < _SQUARABLE))):
             raise GdfitError("the values are too large or too small to square; use other units")
         # The 0.3 keeps the exponent from hanging on rounding where a norm is a power of √2.
         norms = _norms(r[:, 1:-1])
@@ -64,14 +63,15 @@ class Problem:
         constant = _norms(r[1:, 1:-1]) <= noise[intercept:]
         gone = sorted(set(range(len(terms))) - set(self.kept))
         names = unique_names(terms)
-        self.left_out = {
-            names[at]: "constant"
-            if constant[at]
-            else "its lower power is left out"
-            if terms[at].power > 1 and at - 1 in gone
-            else "redundant: earlier columns determine it"
-            for at in gone
-        }
+        self.left_out: dict[str, str] = {}
+        for at in gone:
+            orphan = terms[at].power > 1 and names[at - 1] in self.left_out
+            why = (
+                "its lower power is left out"
+                if orphan
+                else "redundant: earlier columns determine it"
+            )
+            self.left_out[names[at]] = "constant" if constant[at] else why
 
     @cached_property
     def contraction(self) -> Floats:

@@ -66,6 +66,7 @@ def fold_in(
     tasks = ((item, total.sample.cutoff if total else cutoff) for item in items)
     for tally in ordered_map(submit, function, tasks, ahead):
         if total and tally:
-            total.absorb(tally)
+            with np.errstate(all="ignore"):
+                total.absorb(tally)
         total = total or tally
     return total

@@ -45,8 +45,11 @@ def summarise(table: Table, data: Data, split: Split, scheduler: str | None = No
             f"{table.name} has no rows left to fit: each has a missing value or a weight of 0, "
             "or is held out"
         )
-    _check(tally, data, [roles.columns[at] for at in table.declared])
-    return _finished(tally, data)
+    _check_levels(tally, data, [roles.columns[at] for at in table.declared])
+    with np.errstate(all="ignore"):  # what overflows is refused next
+        summary = _finished(tally, data)
+    _check_magnitudes(table.name, summary)
+    return summary
 
 
 def _number_terms(roles: Roles, rows: Rows, data: Data) -> list[Term]:
@@ -67,7 +70,7 @@ def _plan(table: Table, reader: BlockReader, roles: Roles, data: Data, split: Sp
     return Plan(table.name, roles, split, _number_terms(roles, rows, data), omitted, size)
 
 
-def _check(tally: Tally, data: Data, typed: list[str]) -> None:
+def _check_levels(tally: Tally, data: Data, typed: list[str]) -> None:
     """The faults that only the whole table shows."""
     name, roles = tally.plan.name, tally.plan.roles
     for column, levels in tally.levels.items():
@@ -85,14 +88,23 @@ def _check(tally: Tally, data: Data, typed: list[str]) -> None:
                 "Correct its first cells, or leave it out",
                 ignore=roles.ignoring(column),
             )
-    for column, low, high in zip(roles.numbers, tally.low, tally.high, strict=True):
-        power = data.degree if column in roles.features else 1
-        largest = MAX_MAGNITUDE ** (1 / power)
-        if max(-low, high) > largest or 0 < high - low < 1 / largest:
-            raise GdfitError(
-                f"{name}: {column!r} runs from {low:g} to {high:g}, and terms must stay between "
-                f"{1 / MAX_MAGNITUDE:g} and {MAX_MAGNITUDE:g} in size; use other units"
-            )
+
+
+def _check_magnitudes(name: str, summary: Summary) -> None:
+    for term in [*summary.terms, Term(summary.roles.target)]:
+        if term.level is None:
+            low, high = summary.ranges[term.column]
+            reach = max(-low, high, np.abs(summary.sample.column(term.column)).max())
+            limit = MAX_MAGNITUDE ** (1 / term.power)
+            if (
+                max(reach, reach / term.scale) > limit
+                or 0 < min(high - low, term.scale) < 1 / limit
+            ):
+                raise GdfitError(
+                    f"{name}: {term.column!r} runs from {low:g} to {high:g}, and at the power "
+                    f"{term.power} that is too large, small or narrow to compute with; "
+                    "use other units"
+                )
 
 
 def _finished(tally: Tally, data: Data) -> Summary:

@@ -51,7 +51,7 @@ def powers(column: str, values: Floats, degree: int, intercept: bool) -> list[Te
         return [Term(column)]
     low, high = (float(values.min()), float(values.max())) if len(values) else (0.0, 0.0)
     centre = min(max(math.fsum(values) / max(len(values), 1), low), high)
-    scale = math.ldexp(1, math.frexp(high - low or abs(centre) or 1)[1] - 1)
+    scale = math.ldexp(1, math.frexp(high - low or max(abs(centre), 1))[1] - 1)
     origin = centre if intercept else 0.0
     higher = (Term(column, None, power, origin, centre, scale) for power in range(2, degree + 1))
     return [Term(column), *higher]

@@ -119,7 +119,9 @@ class TextPiece:
             arrow_csv.ReadOptions(
                 column_names=names, use_threads=False, block_size=len(self.data) + 1
             ),
-            arrow_csv.ParseOptions(delimiter=self.layout.separator),
+            arrow_csv.ParseOptions(
+                delimiter=self.layout.separator, newlines_in_values=b'"' in self.data
+            ),
             arrow_csv.ConvertOptions(
                 column_types={names[column]: kind for column, kind in types.items()},
                 include_columns=[names[column] for column in types],
@@ -135,10 +137,7 @@ class TextPiece:
     def _parse_fast(self, request: Request) -> Rows | None:
         """The rows, or None for a block in which Arrow could read anything differently."""
         data, layout = self.data, self.layout
-        quoted = b'"' in data
-        if b"#" in data and re.search(rb'(?:^|[\r\n]) *"?#', data):
-            return None
-        if quoted and layout.separator != " " and _space_before_quote(data, layout.separator):
+        if _may_hold_comments(data, layout) or not _plainly_quoted(data, layout.separator):
             return None
         padding = range(layout.width, layout.padded_width)
         try:
@@ -151,8 +150,6 @@ class TextPiece:
             return None
         count = len(next(iter(columns.values())))
         if any(columns[column].total_values_length for column in padding):
-            return None
-        if quoted and count != _line_count(data):  # line breaks in quotes need a strict parser
             return None
         numbers = [columns[column] for column in request.numbers.values()]
         values = floats_of(numbers, count)
@@ -177,15 +174,23 @@ class TextPiece:
             return self._parse_general(Request({}, {})).texts()
 
 
-def _space_before_quote(data: bytes, separator: str) -> bool:
-    return b' "' in data and bool(
-        re.search(rb'(?:^|[\r\n%b]) +"' % re.escape(separator.encode()), data)
-    )
+def _may_hold_comments(data: bytes, layout: Layout) -> bool:
+    if b"#" not in data and b"`" not in data:
+        return False
+    comment = rb" *(?:#+\s|#+$|```)" if layout.hash_is_text else rb' *(?:"?#|```)'
+    # One search for each line end, since a pattern that starts with a literal is far faster.
+    return any(re.search(end + comment, end + data) for end in (b"\n", b"\r"))
 
 
-def _line_count(data: bytes) -> int:
-    text = np.frombuffer(data, np.uint8)
-    ends = text == 10
-    if b"\r" in data:
-        ends[:-1] |= (text[:-1] == 13) & ~ends[1:]
-    return int(np.count_nonzero(ends[:-1])) + 1
+def _plainly_quoted(data: bytes, separator: str) -> bool:
+    """Whether all quotes are in pairs around whole cells, or all are in the middle of cells."""
+    if b'"' not in data:
+        return True
+    text = np.frombuffer(b"\n" + data + b"\n", np.uint8)
+    quotes = np.flatnonzero(text == ord('"'))
+    edge = np.zeros(256, bool)
+    edge[list(f'\r\n"{separator}'.encode())] = True
+    before, after = text[quotes - 1], text[quotes + 1]
+    if len(quotes) % 2 == 0 and edge[before[::2]].all() and edge[after[1::2]].all():
+        return True
+    return not (edge[before] | (before == ord(" "))).any()
