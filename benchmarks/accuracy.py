@@ -21,7 +21,7 @@ def digits(found, certified):
     """NIST's log relative error, for the worst of the values."""
     certified = np.array(certified, float)
     error = np.abs(np.array(found) - certified) / np.where(certified, np.abs(certified), 1)
-    return f"{np.clip(-np.log10(max(error.max(), 1e-15)), 0, 15) + 0:.1f}"
+    return f"{np.clip(-np.log10(max(np.nan_to_num(error, nan=1).max(), 1e-15)), 0, 15) + 0:.1f}"
 
 
 def by_estimator(model, x, y):

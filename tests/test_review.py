@@ -43,6 +43,8 @@ def test_a_change_of_data_is_not_comparable_and_names_stay_text(project):
 def test_other_folds_do_not_hide_a_worse_fit(project):
     project.dvc("exp", "run", "-S", "alpha=0.001", "-S", "split.seed=1")
     assert project.gdfit("report").stdout.startswith("## Worse: training RMSE")
+    project.dvc("exp", "run", "-S", "method=auto")
+    assert project.gdfit("report").stdout.startswith("## Not validated")
 
 
 def test_a_forgotten_repro(project):

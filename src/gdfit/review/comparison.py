@@ -11,12 +11,7 @@ from gdfit.review.snapshot import Snapshot, flattened
 SCORES = "metrics/scores.json"
 _SAME = 1e-9  # metrics carry ten digits
 
-# Each score, in order of preference, with the params that choose the rows that it is taken on.
-_JUDGES = {
-    "holdout": ("hold-out", ["split.holdout", "split.seed"]),
-    "cv": ("cross-validated", ["split.holdout", "split.seed", "split.folds"]),
-    "train": ("training", ["split.holdout"]),
-}
+_JUDGES = {"holdout": "hold-out", "cv": "cross-validated", "train": "training"}  # best first
 
 
 @dataclass(frozen=True)
@@ -68,19 +63,22 @@ class Comparison:
             return Verdict(
                 "Not comparable", f"{self.data_change}, so the scores measure different things"
             )
-        for key, (title, choosers) in _JUDGES.items():
-            choosers = choosers + ["split.seed"] * bool(old.get("holdout"))
-            if (
-                old.get(key)
-                and new.get(key)
-                and all(
-                    self.base.params.get(name) == self.new.params.get(name) for name in choosers
-                )
-            ):
-                return _judged(f"{title} RMSE", old[key]["rmse"], new[key]["rmse"])
-        return Verdict(
-            "Not comparable", "the hold-out changed, so the scores are on different rows"
-        )
+        judges = [key for key in _JUDGES if old.get(key) and new.get(key) and self._same_rows(key)]
+        if not judges:
+            return Verdict("Not comparable", "the hold-out changed, and with it the scored rows")
+        key = judges[0]
+        verdict = _judged(f"{_JUDGES[key]} RMSE", old[key]["rmse"], new[key]["rmse"])
+        if key == "train" and old.get("cv") and verdict.word == "Better":  # it may be overfitting
+            detail = f"{verdict.detail}, but the runs have no cross-validation in common"
+            return Verdict("Not validated", detail)
+        return verdict
+
+    def _same_rows(self, score: str) -> bool:
+        """Whether both runs took a score on the same rows."""
+        keys = ["split.holdout"]
+        keys += ["split.seed"] if score == "cv" or self.base.params.get("split.holdout") else []
+        keys += ["split.folds"] if score == "cv" else []
+        return all(self.base.params.get(key) == self.new.params.get(key) for key in keys)
 
     @property
     def data_note(self) -> str | None:

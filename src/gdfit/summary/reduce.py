@@ -94,7 +94,8 @@ def _check_magnitudes(name: str, summary: Summary) -> None:
     for term in [*summary.terms, Term(summary.roles.target)]:
         if term.level is None:
             low, high = summary.ranges[term.column]
-            reach = max(-low, high, np.abs(summary.sample.column(term.column)).max())
+            sampled = np.abs(summary.sample.column(term.column)).max()
+            reach = max(-low, high, sampled, abs(term.centre))
             limit = MAX_MAGNITUDE ** (1 / term.power)
             if (
                 max(reach, reach / term.scale) > limit
