@@ -99,7 +99,7 @@ def _check_magnitudes(name: str, summary: Summary) -> None:
             limit = MAX_MAGNITUDE ** (1 / term.power)
             if (
                 max(reach, reach / term.scale) > limit
-                or 0 < min(high - low, term.scale) < 1 / limit
+                or min(high - low or 1, term.scale) < 1 / limit
             ):
                 raise GdfitError(
                     f"{name}: {term.column!r} runs from {low:g} to {high:g}, and at the power "
