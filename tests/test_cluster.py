@@ -9,7 +9,7 @@ import time
 import pandas as pd
 import pytest
 from distributed import Client, LocalCluster
-from support import EXAMPLE, assert_same_figures, contents, figures, random_frame
+from support import EXAMPLE, assert_same_figures, contents, figures, random_frame, run
 
 import gdfit
 
@@ -103,3 +103,10 @@ def test_an_unreachable_scheduler(monkeypatch):
     ):
         closed.bind(("127.0.0.1", 0))
         gdfit.fit(EXAMPLE, scheduler=f"tcp://127.0.0.1:{closed.getsockname()[1]}")
+
+
+def test_a_malformed_address():
+    assert (
+        "check the address"
+        in run("gdfit", "fit", EXAMPLE, "--scheduler", "a://b", fails=True).stderr
+    )

@@ -23,9 +23,11 @@ def tally_on_cluster(address: str, job: Job, table: Table) -> Tally | None:
         raise GdfitError("a cluster reads files; save the frame as Parquet, or drop the scheduler")
     try:
         import distributed
+        from distributed.comm.addressing import get_address_host_port
     except ImportError:
         raise GdfitError('a scheduler needs Dask; install it with: pip install ".[dask]"') from None
     try:
+        get_address_host_port(address)  # a client would hang on a malformed one
         client = distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError):
         raise GdfitError(
@@ -65,7 +67,9 @@ def _parts(shard: tuple[Shard, list[int]]) -> list[Shards]:
 
 def _tally_part(job: Job, task: tuple[tuple[Shards, int], float]) -> Tally | None:
     (part, first_row), cutoff = task
-    return job.tally(part, first_row, cutoff)
+    if tally := job.tally(part, first_row, cutoff):
+        tally.compact()
+    return tally
 
 
 def _tally(client: Any, job: Job, table: Table) -> Tally | None:

@@ -103,6 +103,11 @@ class Tally:
         self.log_weight += other.log_weight
         self.sample.absorb(other.sample)
 
+    def compact(self) -> None:
+        """Shrinks the tally for travel."""
+        self.piles = [[Factor.stacked(pile).compressed()] for pile in self.piles]
+        self.sample.parts = [self.sample.trimmed()]
+
     def _piles_over(self, levels: dict[str, set[str]]) -> list[list[Factor]]:
         if levels == self.levels:
             return self.piles
