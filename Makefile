@@ -5,8 +5,8 @@ export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
 all: .venv/installed
 	.venv/bin/dvc repro --force
-	.venv/bin/dvc metrics show metrics/theta.json
-	.venv/bin/dvc metrics show metrics/fit.json
+	@.venv/bin/dvc metrics show --precision 7 metrics/theta.json
+	@.venv/bin/dvc metrics show --precision 7 metrics/fit.json
 
 test: .venv/installed
 	.venv/bin/pytest -n auto --dist loadfile

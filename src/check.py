@@ -1,7 +1,15 @@
 """Stage: refuses a mistake anywhere in params.yaml before DVC deletes any output."""
 
-from gdfit.base.errors import reported
+from pathlib import Path
+
+from gdfit.base.errors import GdfitError, reported
 from gdfit.base.stage import as_experiment, read_params
 
 with reported(as_experiment):
-    read_params()
+    params = read_params()
+    for table in (params.data.path, *params.predict.files.values()):
+        restorable = Path(f"{table.rstrip('/')}.dvc").exists()
+        if not (table and (Path(table).exists() or restorable)):
+            raise GdfitError(
+                f"params.yaml names the table {table!r}, which does not exist; check the path"
+            )

@@ -76,11 +76,21 @@ def test_divergence_fails_with_a_command_that_mends_it(project):
     assert theta(project) == pytest.approx([-3.8957809, 1.1930336], abs=5e-8)
 
 
-@pytest.mark.parametrize(("change", "words"), [("+alhpa=1", "alhpa"), ("alpha=-1", "alpha should")])
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [("+alhpa=1", "alhpa"), ("alpha=-1", "alpha should"), ("data.path=no.csv", "check the path")],
+)
 def test_a_bad_param_fails_before_any_output_is_deleted(project, change, words):
     before = contents(project.path, *OUTPUTS)
     assert words in project.dvc("exp", "run", "-S", change, fails=True).stderr
     assert contents(project.path, *OUTPUTS) == before
+
+
+def test_a_table_left_in_the_project_is_not_committed_by_an_experiment(project):
+    random_frame(0).to_csv(project.path / "mine.csv", index=False)
+    project.dvc("exp", "run", "load", "-S", "data.path=mine.csv")
+    stored = project.git("log", "--all", "--name-only", "--format=")
+    assert project.git("for-each-ref", "refs/exps") and "mine.csv" not in stored
 
 
 def test_the_real_exercise(project, shared):
