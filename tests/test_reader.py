@@ -93,6 +93,7 @@ REFUSED = {
     "mixed decimal marks": ("x;y\n" + rows("{};{}\n") + "7;1,5\n", ["line 8", "decimal"]),
     "thousands or decimals": ("x\ty\n1\t1,234\n2\t2,500\n3\t900\n", ["1,234", "decimal="]),
     "points among semicolons": ("x;y\n1;1.234\n2;2.500\n3;900\n", ["1.234", "decimal="]),
+    "points beside commas": ('k,y\n"1,2",1.234\n"2,3",2.500\n"1,3",3.125\n', ["1.234", "decimal="]),
     "units row": ("x,y\nkg,m\n" + rows(), ["line 1", "line 2", "header="]),
     "years as names": ("2019,2020\n" + rows(), ["line 1", "header="]),
     "wavelengths as names": ("id,400,410,425\n" + rows("s{0},0.{0},{1},{1}\n"), ["header=1"]),
@@ -156,8 +157,11 @@ def test_negative_weight_is_refused_by_line(table):
     assert "line 3" in refusal(table("x,w,y\n1,1,1\n2,-1,3\n3,1,4\n"), weight="w")
 
 
-def test_numbers_after_a_long_run_of_markers_are_no_category(table):
-    text = "k,x,y\n" + "".join(f"{'NA' if n < 2500 else n % 40},{n},{n % 7}\n" for n in range(3000))
+@pytest.mark.parametrize("distinct", [2, 40])
+def test_numbers_after_a_long_run_of_markers_are_no_category(table, distinct):
+    text = "k,x,y\n" + "".join(
+        f"{'NA' if n < 2500 else n % distinct},{n},{n % 7}\n" for n in range(3000)
+    )
     assert "goes on with numbers" in refusal(table(text))
 
 

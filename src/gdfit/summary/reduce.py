@@ -15,7 +15,7 @@ from gdfit.summary.summary import Summary
 from gdfit.summary.tally import Plan, Tally
 from gdfit.summary.terms import Term, powers
 from gdfit.tables.blocks import BlockReader
-from gdfit.tables.cells import kind_of
+from gdfit.tables.cells import is_missing, kind_of, looks_numeric
 from gdfit.tables.columns import assign_roles
 from gdfit.tables.progress import progress_bar
 from gdfit.tables.table import Table
@@ -82,7 +82,8 @@ def _check_levels(tally: Tally, data: Data, typed: list[str]) -> None:
                     "that differ in letter case are one (merge) or not (keep)",
                     case="merge",
                 )
-        if column not in typed and len(levels) > 10 and kind_of(sorted(levels)) == "number":
+        numeric = len(levels) > 10 or all(looks_numeric(x) or is_missing(x) for x in levels)
+        if column not in typed and numeric and kind_of(sorted(levels)) == "number":
             raise GdfitError(
                 f"{name}: {column!r} starts as text, but goes on with numbers. "
                 "Correct its first cells, or leave it out",

@@ -85,17 +85,18 @@ class TextShard:
         if not proofs and separator != ",":
             proofs, more = decimal_evidence(self._later_cells(numeric))
             ambiguous += more
-        if proofs:
-            return Notation(proofs.most_common(1)[0][0], grouped=len(proofs) == 1)
+        decimal = proofs.most_common(1)[0][0] if proofs else None
         for cell in ambiguous:
-            # Semicolons come from places where 1.234 is a thousand and more.
-            if "," in cell or separator == ";":
+            # Semicolons come from places where 1.234 is a thousand and more. Elsewhere, another
+            # column's decimal commas are too little to go on.
+            doubtful_after = None if "," in cell or separator == ";" else ","
+            if decimal == doubtful_after:
                 raise GdfitError(
                     f"{self.name}: {cell.strip()!r} could have a decimal mark or a thousands "
                     "mark. Give the decimal mark, '.' or ','",
                     decimal="," if "," in cell else ".",
                 )
-        return Notation()
+        return Notation(decimal or ".", grouped=len(proofs) == 1)
 
     def _later_cells(self, columns: list[int]) -> Iterator[str]:
         """Cells of the first piece with a mark, for a table that starts with whole numbers."""
