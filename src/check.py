@@ -6,8 +6,7 @@ from gdfit.base.errors import GdfitError, reported
 from gdfit.base.stage import as_experiment, read_params
 
 with reported(as_experiment):
-    params = read_params()
-    for table in (params.data.path, *params.predict.files.values()):
+    for table in read_params().tables:
         restorable = Path(f"{table.rstrip('/')}.dvc").exists()
         if not (table and (Path(table).exists() or restorable)):
             raise GdfitError(

@@ -1,7 +1,6 @@
 """A scikit-learn face on the same factors and the same descent."""
 
 import warnings
-from functools import reduce
 from typing import Any, Self
 
 import numpy as np
@@ -24,7 +23,7 @@ from gdfit.solve.descent import descend
 from gdfit.solve.exact import solve_exactly
 from gdfit.solve.problem import Problem
 from gdfit.solve.surface import Surface
-from gdfit.summary.factor import Factor, piled
+from gdfit.summary.factor import Factor, merged
 from gdfit.summary.terms import Term
 
 _BLOCK_CELLS = 2**19
@@ -93,7 +92,7 @@ class GradientDescentRegressor(RegressorMixin, BaseEstimator):  # type: ignore[m
         factor = _factor(x, np.asarray(target, float), weights)
         if not np.isfinite(factor.matrix).all():
             assert_all_finite(x, input_name="X")
-        factor = Factor.stacked([earlier, factor]).compressed() if earlier else factor
+        factor = merged([earlier, factor]) if earlier else factor
 
         names = getattr(self, "feature_names_in_", [f"x{at}" for at in range(x.shape[1])])
         problem = Problem(list(map(Term, names)), factor, data.intercept, settings.ridge)
@@ -124,4 +123,4 @@ def _factor(x: Floats, y: Floats, weights: Floats | None) -> Factor:
         return of_block(0)
     with pool(cores()) as executor, np.errstate(all="ignore"):
         blocks = ordered_map(executor.submit, of_block, range(0, len(y), step), 2 * cores())
-        return Factor.stacked(reduce(lambda pile, f: piled([*pile, f]), blocks, list[Factor]()))
+        return merged(blocks)

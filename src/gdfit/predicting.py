@@ -34,8 +34,7 @@ def _unheaded_names(model: Model, table: Table) -> list[str]:
 
 
 def _reader(model: Model, table: Table, reading: Reading) -> BlockReader:
-    header = table.header or _unheaded_names(model, table)
-    names = [name or f"column {at}" for at, name in enumerate(header, 1)]
+    names = table.names or _unheaded_names(model, table)
     spelled = names.copy()
     for column in [*model.features, *([model.weight] if model.weight else [])]:
         if (at := find(names, column)) is not None and spelled[at] not in model.columns:

@@ -103,6 +103,11 @@ class Params(Descent):
     sweep: Sweep = Field(default_factory=Sweep)
     plot: Plot = Field(default_factory=Plot)
 
+    @property
+    def tables(self) -> list[str]:
+        """The paths of all the tables that the pipeline reads."""
+        return [self.data.path, *self.predict.files.values()]
+
 
 S = TypeVar("S", bound=Section)
 

@@ -50,8 +50,7 @@ def verify() -> str:
 
 def _copy_project(scratch: Path) -> Path:
     """Code and params are copied. Tables may be huge, so they are linked."""
-    params, here = read_params(), Path.cwd()
-    tables = [Path(path) for path in (params.data.path, *params.predict.files.values())]
+    tables, here = list(map(Path, read_params().tables)), Path.cwd()
     for table in tables:
         if not table.exists():
             raise GdfitError(

@@ -1,6 +1,6 @@
 """A few rows that stand for many: F with FᵀF = AᵀA, where A = √w · [1, X - shift, y - shift]."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -70,6 +70,14 @@ def piled(factors: list[Factor]) -> list[Factor]:
     if len(factors) < 64 and sum(len(factor.matrix) for factor in factors) <= 2 * width + 1000:
         return factors
     return [Factor.stacked(factors).compressed()]
+
+
+def merged(factors: Iterable[Factor]) -> Factor:
+    """One factor, at most square, for all their rows. Only a pile of them is held at a time."""
+    pile: list[Factor] = []
+    for factor in factors:
+        pile = piled([*pile, factor])
+    return (pile[0] if len(pile) == 1 else Factor.stacked(pile)).compressed()
 
 
 def triangular(a: Floats) -> Floats:

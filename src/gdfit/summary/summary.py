@@ -8,7 +8,7 @@ import numpy as np
 
 from gdfit.base.params import Split
 from gdfit.base.rows import Indices, Roles, Rows
-from gdfit.summary.factor import Factor, piled
+from gdfit.summary.factor import Factor, merged
 from gdfit.summary.terms import Term, design
 
 
@@ -40,8 +40,7 @@ class Summary:
         """One for each group."""
         groups = range(len(self.counts))
         return self.streamed or [
-            factor_of(self.sampled([group]), self.terms, self.roles).compressed()
-            for group in groups
+            factor_of(self.sampled([group]), self.terms, self.roles) for group in groups
         ]
 
     @property
@@ -57,8 +56,10 @@ class Summary:
 
 
 def factor_of(rows: Rows, terms: Sequence[Term], roles: Roles) -> Factor:
-    pile: list[Factor] = []
-    for chunk in rows.chunks(len(terms)):
+    def of_chunk(chunk: Rows) -> Factor:
         weights = chunk.column(roles.weight) if roles.weight else None
-        pile = piled([*pile, Factor.of(design(terms, chunk), chunk.column(roles.target), weights)])
-    return pile[0] if len(pile) == 1 else Factor.stacked(pile or [Factor.empty(len(terms) + 2)])
+        return Factor.of(design(terms, chunk), chunk.column(roles.target), weights)
+
+    if not len(rows):
+        return Factor.empty(len(terms) + 2)
+    return merged(map(of_chunk, rows.chunks(len(terms))))

@@ -8,7 +8,7 @@ import numpy as np
 from gdfit.base.errors import GdfitError
 from gdfit.base.params import Split
 from gdfit.base.rows import MAX_LEVELS, Floats, Indices, Roles, Rows
-from gdfit.summary.factor import Factor, piled
+from gdfit.summary.factor import Factor, merged, piled
 from gdfit.summary.sample import Sample
 from gdfit.summary.split import groups
 from gdfit.summary.summary import factor_of
@@ -105,7 +105,7 @@ class Tally:
 
     def compact(self) -> None:
         """Shrinks the tally for travel."""
-        self.piles = [[Factor.stacked(pile).compressed()] for pile in self.piles]
+        self.piles = [[merged(pile)] for pile in self.piles]
         self.sample.parts = [self.sample.trimmed()]
 
     def _piles_over(self, levels: dict[str, set[str]]) -> list[list[Factor]]:
@@ -121,7 +121,7 @@ class Tally:
         position = {term: at for at, term in enumerate(ours, 1)}
         results = []
         for pile in self.piles:
-            factor = Factor.stacked(pile).compressed()
+            factor = merged(pile)
             source = [0, *(position.get(term, 0) for term in terms), -1]
             matrix, shift = factor.matrix[:, source], factor.shift[source]
             for at, term in enumerate(terms, 1):

@@ -35,8 +35,8 @@ def _default_names(width: int, target: int) -> list[str]:
 
 def _names(table: Table, target: Column | None) -> list[str]:
     width = len(table.head)
-    if table.header is not None:
-        return [name or f"column {at}" for at, name in enumerate(table.header, 1)]
+    if (names := table.names) is not None:
+        return names
     by_position = str(target).isdecimal() and 0 < int(str(target)) <= width
     return _default_names(width, int(str(target)) - 1 if by_position else width - 1)
 

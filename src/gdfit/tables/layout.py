@@ -209,9 +209,8 @@ class _Preamble:
         consecutive = names == list(range(names[0], names[0] + len(self.numeric)))
         if consecutive and (1900 < names[0] < 2100 or (names[0] == 0 and len(names) > 2)):
             return True
-        return len(names) == len(self.numeric) > 2 and 10 * sum(map(len, others)) < len(
-            names
-        ) * len(others)
+        rarely_whole = 10 * sum(map(len, others)) < len(names) * len(others)
+        return len(names) == len(self.numeric) > 2 and rarely_whole
 
     def _unsure(self, record: Record, doubt: str, header: int | str = "LINE") -> GdfitError:
         return GdfitError(

@@ -24,7 +24,7 @@ class Record(NamedTuple):
 
 def single_spaced(data: bytes) -> bytes:
     """Runs of spaces and tabs as one space, and none at either end of a line."""
-    spaced = data.replace(b"\t", b" ") if b"\t" in data else data
+    spaced = data.replace(b"\t", b" ")
     text = np.frombuffer(spaced, np.uint8)
     blank = text <= 32
     if not (blank[1:] & blank[:-1]).any():

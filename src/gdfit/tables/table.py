@@ -26,6 +26,11 @@ class Table:
     shards: list[tuple[Shard, list[int]]]
 
     @property
+    def names(self) -> list[str] | None:
+        """The header, with a name for each column that has none."""
+        return self.header and [name or f"column {at}" for at, name in enumerate(self.header, 1)]
+
+    @property
     def size(self) -> int | None:
         sizes = [shard.size for shard, _ in self.shards]
         return None if None in sizes else sum(filter(None, sizes))

@@ -26,6 +26,8 @@ def sheet_as_text(name: str, path: Path, sheet: str | int | None) -> bytes:
 
 def _choose(name: str, book: CalamineWorkbook, sheet: str | int | None) -> str:
     titles = book.sheet_names
+    if sheet is None and len(titles) == 1:
+        return titles[0]  # judging it would parse the whole sheet a second time
     if sheet is None:
         matches = [title for title in titles if _has_table(book, title)] or titles[:1]
     else:
