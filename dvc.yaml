@@ -6,7 +6,7 @@ stages:
     deps:
       - src/check.py
       - src/gdfit/__init__.py
-      - src/gdfit/base
+      - src/gdfit/common
     params:
       - params.yaml:
 
@@ -16,8 +16,8 @@ stages:
       - ${data.path}
       - src/load.py
       - src/gdfit/__init__.py
-      - src/gdfit/base
-      - src/gdfit/tables
+      - src/gdfit/common
+      - src/gdfit/reading
       - src/gdfit/summary
       - src/gdfit/outputs/__init__.py
       - src/gdfit/outputs/prepared.py
@@ -33,11 +33,10 @@ stages:
       - data/prepared
       - src/fit.py
       - src/gdfit/__init__.py
-      - src/gdfit/base
+      - src/gdfit/common
       - src/gdfit/summary
       - src/gdfit/solve
       - src/gdfit/outputs/__init__.py
-      - src/gdfit/outputs/columns.py
       - src/gdfit/outputs/fitting.py
       - src/gdfit/outputs/prepared.py
     params: [alpha, maxloop, epsilon, method, scale, ridge]
@@ -56,12 +55,11 @@ stages:
       - models/model.json
       - src/evaluate.py
       - src/gdfit/__init__.py
-      - src/gdfit/base
+      - src/gdfit/common
       - src/gdfit/summary
       - src/gdfit/solve
       - src/gdfit/assess
       - src/gdfit/outputs/__init__.py
-      - src/gdfit/outputs/columns.py
       - src/gdfit/outputs/evaluation.py
       - src/gdfit/outputs/fitting.py
       - src/gdfit/outputs/prepared.py
@@ -79,7 +77,7 @@ stages:
       - data/prepared
       - src/baseline.py
       - src/gdfit/__init__.py
-      - src/gdfit/base
+      - src/gdfit/common
       - src/gdfit/summary
       - src/gdfit/solve
       - src/gdfit/assess
@@ -103,7 +101,7 @@ stages:
       - plots/history.csv
       - src/plot.py
       - src/gdfit/__init__.py
-      - src/gdfit/base
+      - src/gdfit/common
       - src/gdfit/summary
       - src/gdfit/solve
       - src/gdfit/assess
@@ -125,13 +123,12 @@ stages:
       - data/prepared
       - src/sweep.py
       - src/gdfit/__init__.py
-      - src/gdfit/base
+      - src/gdfit/common
       - src/gdfit/summary
       - src/gdfit/solve
       - src/gdfit/assess
       - src/gdfit/figures
       - src/gdfit/outputs/__init__.py
-      - src/gdfit/outputs/columns.py
       - src/gdfit/outputs/prepared.py
       - src/gdfit/outputs/sweeping.py
     params: [maxloop, epsilon, method, scale, ridge, sweep]
@@ -148,14 +145,13 @@ stages:
         - models/model.json
         - src/predict.py
         - src/gdfit/__init__.py
-        - src/gdfit/base
-        - src/gdfit/predicting.py
-        - src/gdfit/tables
+        - src/gdfit/common
+        - src/gdfit/predicting
+        - src/gdfit/reading
         - src/gdfit/summary
         - src/gdfit/solve
         - src/gdfit/assess
         - src/gdfit/outputs/__init__.py
-        - src/gdfit/outputs/csv_text.py
         - src/gdfit/outputs/fitting.py
       params: [predict]
       outs:

@@ -1,8 +1,8 @@
 """Stage: fits the kept rows with scikit-learn, as an independent check."""
 
-from gdfit.base.artifacts import write
-from gdfit.base.errors import reported
-from gdfit.base.stage import as_experiment, read_params
+from gdfit.common.errors import reported
+from gdfit.common.files import write
+from gdfit.common.stage import as_experiment, read_params
 from gdfit.outputs.baseline import baseline
 from gdfit.outputs.prepared import read_prepared
 

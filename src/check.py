@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from gdfit.base.errors import GdfitError, reported
-from gdfit.base.stage import as_experiment, read_params
+from gdfit.common.errors import GdfitError, reported
+from gdfit.common.stage import as_experiment, read_params
 
 with reported(as_experiment):
     for table in read_params().tables:

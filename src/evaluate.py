@@ -5,9 +5,9 @@ from pathlib import Path
 from gdfit.assess.inference import infer
 from gdfit.assess.predictions import at_points
 from gdfit.assess.scores import all_scores
-from gdfit.base.artifacts import write
-from gdfit.base.errors import reported
-from gdfit.base.stage import as_experiment, read_params
+from gdfit.common.errors import reported
+from gdfit.common.files import write
+from gdfit.common.stage import as_experiment, read_params
 from gdfit.outputs.evaluation import describe_predictions, describe_scores, evaluation_files
 from gdfit.outputs.fitting import MODEL, read_model
 from gdfit.outputs.prepared import read_prepared

@@ -1,9 +1,9 @@
 """Stage: descends, and writes the model, theta and the cost history."""
 
-from gdfit.base.artifacts import write
-from gdfit.base.errors import reported
-from gdfit.base.stage import as_experiment, read_params
-from gdfit.outputs.columns import aligned, figure
+from gdfit.common.errors import reported
+from gdfit.common.files import write
+from gdfit.common.printing import aligned, figure
+from gdfit.common.stage import as_experiment, read_params
 from gdfit.outputs.fitting import cautions, describe_run, fit_files
 from gdfit.outputs.prepared import describe_left_out, read_prepared
 from gdfit.solve.fit import Solved

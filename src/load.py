@@ -2,12 +2,12 @@
 
 import os
 
-from gdfit.base.artifacts import write
-from gdfit.base.errors import reported
-from gdfit.base.stage import as_experiment, read_params
+from gdfit.common.errors import reported
+from gdfit.common.files import write
+from gdfit.common.stage import as_experiment, read_params
 from gdfit.outputs.prepared import data_files, describe_data, prepared_files
+from gdfit.reading.table import open_table
 from gdfit.summary.reduce import summarise
-from gdfit.tables.table import open_table
 
 with reported(as_experiment):
     params = read_params("data", "split")

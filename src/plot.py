@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from gdfit.base.artifacts import read_json, write
-from gdfit.base.errors import reported
-from gdfit.base.stage import as_experiment, read_params
+from gdfit.common.errors import reported
+from gdfit.common.files import read_json, write
+from gdfit.common.stage import as_experiment, read_params
 from gdfit.figures.gallery import figure_files
 from gdfit.outputs.fitting import BASELINE_MODEL, HISTORY, MODEL, parse_history, read_model
 from gdfit.outputs.prepared import read_prepared

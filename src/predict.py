@@ -4,11 +4,11 @@ import sys
 from functools import partial
 from pathlib import Path
 
-from gdfit.base.artifacts import replacing
-from gdfit.base.errors import reported
-from gdfit.base.stage import as_experiment, read_params
+from gdfit.common.errors import reported
+from gdfit.common.files import replacing
+from gdfit.common.stage import as_experiment, read_params
 from gdfit.outputs.fitting import MODEL, read_model
-from gdfit.predicting import write_predictions
+from gdfit.predicting.tables import write_predictions
 
 with reported(partial(as_experiment, section="++predict.")):
     name, params = sys.argv[1], read_params("predict").predict

@@ -1,9 +1,9 @@
 """Stage: tries each of sweep.alpha, in one process."""
 
 from gdfit.assess.sweep import sweep
-from gdfit.base.artifacts import write
-from gdfit.base.errors import reported
-from gdfit.base.stage import as_experiment, read_params
+from gdfit.common.errors import reported
+from gdfit.common.files import write
+from gdfit.common.stage import as_experiment, read_params
 from gdfit.figures.descent import draw_sweep
 from gdfit.figures.style import png
 from gdfit.outputs.prepared import read_prepared

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from gdfit.review.snapshot import flattened
+from gdfit.project.snapshot import flattened
 
 ROOT = Path(__file__).resolve().parents[1]
 SHARED = ROOT.parent / "shared"

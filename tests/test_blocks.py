@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose
 from support import assert_same_figures, figures, least_squares, random_frame, values
 
 import gdfit
-from gdfit.tables.text_piece import TextPiece
+from gdfit.reading.text_piece import TextPiece
 
 ODD = """| |NA|nan|-nan|nan(1)|inf|1e999|1e200|+1|1.|.5|1e|0x10|1_0|1d3| 2 |"3"| "3"|"3" |"3|3"|\
 ""|"a,b"|"a\nb"|"a""b"|#|# x|#N/A|1,2|\u22121|\t4|\ufeff5|5\x00|"\n"|level a |true"""

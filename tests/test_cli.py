@@ -11,7 +11,7 @@ import pytest
 from support import ENVIRONMENT, EXAMPLE, contents, random_frame, run
 
 import gdfit
-from gdfit.base import artifacts
+from gdfit.common import files as artifacts
 
 
 def suggested(message):
@@ -128,7 +128,7 @@ def test_ctrl_c_leaves_no_half_written_output(table, tmp_path):
 
 @pytest.mark.parametrize("terminal", [True, False])
 def test_progress_shows_only_on_a_terminal(monkeypatch, capsys, terminal):
-    monkeypatch.setattr("gdfit.tables.progress.DELAY_SECONDS", 0)
+    monkeypatch.setattr("gdfit.reading.progress.DELAY_SECONDS", 0)
     monkeypatch.setattr(sys.stderr, "isatty", lambda: terminal)
     gdfit.fit(EXAMPLE)
     assert ("%|" in capsys.readouterr().err) == terminal

@@ -15,11 +15,11 @@ import gdfit
 
 
 def small_parts():
-    import gdfit.tables.text
-    import gdfit.tables.typed
+    import gdfit.reading.text
+    import gdfit.reading.typed
 
-    gdfit.tables.text.BLOCK_BYTES, gdfit.tables.text.PART_BYTES = 2**13, 2**15
-    gdfit.tables.typed.PART_CELLS = 2**14
+    gdfit.reading.text.BLOCK_BYTES, gdfit.reading.text.PART_BYTES = 2**13, 2**15
+    gdfit.reading.typed.PART_CELLS = 2**14
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ from urllib.parse import parse_qs, urlsplit
 
 import pytest
 
-from gdfit.review.github import MARKER
+from gdfit.project.github import MARKER
 
 
 class Comments(BaseHTTPRequestHandler):

@@ -1,7 +1,7 @@
 import pytest
 
 from gdfit import GdfitError
-from gdfit.base.stage import read_params
+from gdfit.common.stage import read_params
 
 
 @pytest.fixture

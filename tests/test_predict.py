@@ -10,10 +10,10 @@ from support import ROOT, least_squares, matrices, random_frame, run
 
 import gdfit
 from gdfit.assess.predictions import at_points
-from gdfit.base.params import Reading
-from gdfit.base.stage import read_params
+from gdfit.common.params import Reading
+from gdfit.common.stage import read_params
 from gdfit.outputs.fitting import read_model
-from gdfit.predicting import write_predictions
+from gdfit.predicting.tables import write_predictions
 from gdfit.solve.model import Model
 
 FRAME = random_frame(0, columns=2, levels=3)

@@ -6,7 +6,7 @@ import re
 import pytest
 from support import contents
 
-from gdfit.review.differences import differences
+from gdfit.project.differences import differences
 
 
 def test_an_improving_change_and_a_worsening_one(project):

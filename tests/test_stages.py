@@ -5,7 +5,7 @@ import ast
 import pytest
 from support import ROOT
 
-from gdfit.base.stage import parse_yaml
+from gdfit.common.stage import parse_yaml
 
 SOURCE = ROOT / "src"
 STAGES = {
@@ -39,7 +39,7 @@ def imported_files(script):
 def test_code_deps_are_the_imports(name):
     deps = [ROOT / dep for dep in STAGES[name]["deps"] if dep.startswith("src/")]
     files = imported_files(SOURCE / f"{name}.py")
-    assert any("tables" in file.parts for file in files) == (name in ("load", "predict"))
+    assert any("reading" in file.parts for file in files) == (name in ("load", "predict"))
     assert [f for f in files if not any(f.is_relative_to(dep) for dep in deps)] == []
     assert [dep for dep in deps if not any(f.is_relative_to(dep) for f in files)] == []
 

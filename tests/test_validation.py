@@ -10,7 +10,7 @@ from sklearn.preprocessing import StandardScaler
 from support import EXAMPLE, matrices, random_frame, values
 
 import gdfit
-from gdfit.base.params import Split
+from gdfit.common.params import Split
 from gdfit.summary.split import groups, sample_keys
 
 

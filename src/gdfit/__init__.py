@@ -5,14 +5,14 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from gdfit.api import Result, fit
-    from gdfit.base.errors import GdfitError
+    from gdfit.common.errors import GdfitError
     from gdfit.estimator import GradientDescentRegressor
 
 __all__ = ["GdfitError", "GradientDescentRegressor", "Result", "fit"]
 
 # Imported on first use, so that a stage pays only for what it needs.
 _HOMES = {
-    "GdfitError": "base.errors",
+    "GdfitError": "common.errors",
     "GradientDescentRegressor": "estimator",
     "Result": "api",
     "fit": "api",

@@ -7,18 +7,18 @@ from typing import Any
 
 from gdfit.assess.inference import infer
 from gdfit.assess.scores import all_scores
-from gdfit.base.artifacts import write
-from gdfit.base.errors import Spelling, as_keywords, naming
-from gdfit.base.params import Reading, sorted_options, validated
-from gdfit.base.rows import Floats
+from gdfit.common.errors import Spelling, as_keywords, naming
+from gdfit.common.files import write
+from gdfit.common.params import Reading, sorted_options, validated
+from gdfit.common.rows import Floats
 from gdfit.outputs.evaluation import describe_exact, describe_scores, evaluation_files
 from gdfit.outputs.fitting import cautions, describe_run, fit_files, run_facts
 from gdfit.outputs.prepared import data_facts, data_files, describe_data, describe_left_out
+from gdfit.reading.table import open_table
 from gdfit.solve.descent import History, Run
 from gdfit.solve.fit import Solved
 from gdfit.solve.model import Model
 from gdfit.summary.reduce import summarise
-from gdfit.tables.table import open_table
 
 
 @dataclass(frozen=True, repr=False)
@@ -57,7 +57,7 @@ class Result:
 
     def predict(self, table: object, **reading: Any) -> dict[str, Floats]:
         """The columns that `gdfit predict` adds, for a path or a frame."""
-        from gdfit.predicting import predicted_columns
+        from gdfit.predicting.tables import predicted_columns
 
         model = Model.of(self._solved, self._run.end)
         return predicted_columns(model, table, validated(Reading, reading))

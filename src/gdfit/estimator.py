@@ -14,10 +14,10 @@ from sklearn.utils.validation import (
     validate_data,
 )
 
-from gdfit.base.errors import as_keywords
-from gdfit.base.params import sorted_options
-from gdfit.base.rows import Floats
-from gdfit.base.threads import cores, ordered_map, pool
+from gdfit.common.errors import as_keywords
+from gdfit.common.params import sorted_options
+from gdfit.common.rows import Floats
+from gdfit.common.threads import cores, ordered_map, pool
 from gdfit.outputs.fitting import cautions
 from gdfit.solve.descent import descend
 from gdfit.solve.exact import solve_exactly

@@ -7,7 +7,7 @@ import numpy as np
 
 from gdfit.assess.distributions import f_tail, t_quantile, t_tails
 from gdfit.assess.scores import explained
-from gdfit.base.rows import Floats
+from gdfit.common.rows import Floats
 from gdfit.solve.fit import Solved
 from gdfit.solve.model import Uncertainty
 

@@ -7,9 +7,9 @@ import numpy as np
 
 from gdfit.assess.distributions import t_quantile
 from gdfit.assess.inference import CONFIDENCE
-from gdfit.base.errors import GdfitError
-from gdfit.base.names import find, listing
-from gdfit.base.rows import MAX_MAGNITUDE, Category, Floats, Rows
+from gdfit.common.errors import GdfitError
+from gdfit.common.names import find, listing
+from gdfit.common.rows import MAX_MAGNITUDE, Category, Floats, Rows
 from gdfit.solve.model import Model
 
 INTERVALS = ("confidence_low", "confidence_high", "prediction_low", "prediction_high")

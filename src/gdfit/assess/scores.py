@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from gdfit.base.params import Descent
-from gdfit.base.rows import Floats
+from gdfit.common.params import Descent
+from gdfit.common.rows import Floats
 from gdfit.solve.basis import Basis
 from gdfit.solve.descent import DivergenceError, descend
 from gdfit.solve.exact import solve_exactly

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from gdfit.base.params import Descent
-from gdfit.base.rows import Floats, Indices
+from gdfit.common.params import Descent
+from gdfit.common.rows import Floats, Indices
 from gdfit.solve.descent import DivergenceError, descend
 from gdfit.solve.fit import Solved
 from gdfit.solve.rules import alpha_limit

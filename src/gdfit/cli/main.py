@@ -7,8 +7,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from gdfit.base.errors import GdfitError, Spelling, reported
 from gdfit.cli.parser import as_command, build_parser
+from gdfit.common.errors import GdfitError, Spelling, reported
 
 
 def _fit(
@@ -16,7 +16,7 @@ def _fit(
 ) -> None:
     gc.disable()  # imports make many objects and no garbage; not scanning them saves a tenth
     from gdfit.api import fit
-    from gdfit.base.artifacts import as_json
+    from gdfit.common.files import as_json
 
     gc.freeze()
     gc.enable()
@@ -34,10 +34,10 @@ def _fit(
 def _predict(model: Path, file: Path, out: Path | None = None, **options: Any) -> None:
     from contextlib import nullcontext
 
-    from gdfit.base.artifacts import replacing
-    from gdfit.base.params import Reading, validated
+    from gdfit.common.files import replacing
+    from gdfit.common.params import Reading, validated
     from gdfit.outputs.fitting import read_model
-    from gdfit.predicting import write_predictions
+    from gdfit.predicting.tables import write_predictions
 
     if out and out.resolve() in (model.resolve(), file.resolve()):
         raise GdfitError(f"--out would overwrite the input {out}; choose another name")
@@ -46,7 +46,7 @@ def _predict(model: Path, file: Path, out: Path | None = None, **options: Any) -
 
 
 def _use(file: Path, **options: Any) -> None:
-    from gdfit.use import use
+    from gdfit.project.use import use
 
     print(use(file, options))
 
@@ -54,13 +54,13 @@ def _use(file: Path, **options: Any) -> None:
 def _report(
     base: str, html: Path | None = None, fail_if_worse: float | None = None, github: bool = False
 ) -> None:
-    from gdfit.review.report import report
+    from gdfit.project.report import report
 
     report(base, html, fail_if_worse, github)
 
 
 def _verify() -> None:
-    from gdfit.review.verify import verify
+    from gdfit.project.verify import verify
 
     print(verify())
 

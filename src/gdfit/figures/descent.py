@@ -11,8 +11,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from gdfit.assess.sweep import SweepResult
-from gdfit.base.names import listing
-from gdfit.base.rows import Floats, Indices
+from gdfit.common.names import listing
+from gdfit.common.rows import Floats, Indices
 from gdfit.figures.style import BLUE, GREY, LINES, ORANGE, legend, literal
 from gdfit.solve.descent import History
 from gdfit.solve.fit import Solved

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from gdfit.assess.inference import CONFIDENCE
-from gdfit.base.rows import Rows
+from gdfit.common.rows import Rows
 from gdfit.figures.style import BLUE, GREY, ORANGE, label, literal, scatter
 from gdfit.solve.model import Model
 from gdfit.solve.problem import Problem

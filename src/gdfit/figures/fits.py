@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 
 from gdfit.assess.inference import CONFIDENCE
 from gdfit.assess.predictions import intervals
-from gdfit.base.rows import Rows
+from gdfit.common.rows import Rows
 from gdfit.figures.style import GREY, LINES, label, legend, literal, scatter
 from gdfit.solve.model import Model
 

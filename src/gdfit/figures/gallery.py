@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from gdfit.base.artifacts import Files
+from gdfit.common.files import Files
 from gdfit.figures.descent import draw_cost, draw_path
 from gdfit.figures.diagnostics import MOST_TERMS, draw_coefficients, draw_residuals
 from gdfit.figures.fits import draw_fit

@@ -11,8 +11,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from noto_cjk_sans_otc import FONT_PATH
 
-from gdfit.base.names import find, shortened
-from gdfit.base.rows import Floats
+from gdfit.common.names import find, shortened
+from gdfit.common.rows import Floats
 
 # Okabe and Ito's colours, which colour-blind readers tell apart.
 BLUE, ORANGE, GREY = "#0072B2", "#D55E00", "#666666"

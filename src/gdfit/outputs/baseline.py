@@ -3,8 +3,8 @@
 from gdfit.assess.baseline import library_fit
 from gdfit.assess.predictions import at_points
 from gdfit.assess.scores import training_score
-from gdfit.base.artifacts import Files, as_json, as_metrics
-from gdfit.base.params import Points
+from gdfit.common.files import Files, as_json, as_metrics
+from gdfit.common.params import Points
 from gdfit.outputs.fitting import BASELINE_MODEL
 from gdfit.solve.fit import Solved
 from gdfit.solve.model import Model

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from gdfit.assess.inference import CONFIDENCE
-from gdfit.base.artifacts import Files, as_metrics
-from gdfit.outputs.columns import aligned, figure
+from gdfit.common.files import Files, as_metrics
+from gdfit.common.printing import aligned, figure
 
 Facts = Mapping[str, Any]
 

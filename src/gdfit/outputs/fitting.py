@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from gdfit.base.artifacts import Files, as_csv, as_json, as_metrics, read_json
-from gdfit.base.errors import Spelling
+from gdfit.common.errors import Spelling
+from gdfit.common.files import Files, as_csv, as_json, as_metrics, read_json
 from gdfit.solve.descent import History, Run
 from gdfit.solve.model import Model
 

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from gdfit.base.artifacts import Files, as_json, read_json
-from gdfit.base.names import listing
-from gdfit.base.params import Split
-from gdfit.base.rows import Category, Roles, Rows
+from gdfit.common.files import Files, as_json, read_json
+from gdfit.common.names import listing
+from gdfit.common.params import Split
+from gdfit.common.rows import Category, Roles, Rows
 from gdfit.summary.factor import Factor
 from gdfit.summary.summary import Summary
 from gdfit.summary.terms import Term

@@ -1,9 +1,9 @@
 """The sweep stage's table."""
 
 from gdfit.assess.sweep import SweepResult
-from gdfit.base.artifacts import Files, as_csv
-from gdfit.base.errors import Spelling
-from gdfit.outputs.columns import aligned
+from gdfit.common.errors import Spelling
+from gdfit.common.files import Files, as_csv
+from gdfit.common.printing import aligned
 
 _COLUMNS = ("alpha", "status", "iterations", "cost", "gap")
 

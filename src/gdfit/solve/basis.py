@@ -8,7 +8,7 @@ from typing import Self
 
 import numpy as np
 
-from gdfit.base.rows import Floats, Rows
+from gdfit.common.rows import Floats, Rows
 from gdfit.summary.terms import INTERCEPT, Term, design, unique_names
 
 

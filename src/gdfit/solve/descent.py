@@ -7,9 +7,9 @@ from typing import Literal
 
 import numpy as np
 
-from gdfit.base.errors import GdfitError
-from gdfit.base.params import Descent
-from gdfit.base.rows import Floats, Indices
+from gdfit.common.errors import GdfitError
+from gdfit.common.params import Descent
+from gdfit.common.rows import Floats, Indices
 from gdfit.solve import rules
 from gdfit.solve.exact import Solution
 from gdfit.solve.surface import Surface

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gdfit.base.rows import Floats
+from gdfit.common.rows import Floats
 
 Pair = tuple[Floats, Floats]
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gdfit.base.rows import Floats, Roles, Rows
+from gdfit.common.rows import Floats, Roles, Rows
 from gdfit.solve import double_double as dd
 from gdfit.solve.basis import Basis
 from gdfit.solve.problem import Problem

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Self
 
-from gdfit.base.errors import GdfitError
-from gdfit.base.params import Descent
+from gdfit.common.errors import GdfitError
+from gdfit.common.params import Descent
 from gdfit.solve.descent import Run, descend
 from gdfit.solve.exact import Solution, refine, solve_exactly
 from gdfit.solve.problem import Problem

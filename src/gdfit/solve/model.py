@@ -5,8 +5,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from gdfit.base.errors import GdfitError
-from gdfit.base.rows import Flags, Floats, Rows
+from gdfit.common.errors import GdfitError
+from gdfit.common.rows import Flags, Floats, Rows
 from gdfit.solve.basis import Basis
 from gdfit.solve.exact import Solution
 from gdfit.solve.fit import Solved

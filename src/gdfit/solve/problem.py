@@ -5,8 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from gdfit.base.errors import GdfitError
-from gdfit.base.rows import Floats
+from gdfit.common.errors import GdfitError
+from gdfit.common.rows import Floats
 from gdfit.solve.basis import Basis
 from gdfit.solve.rank import independent
 from gdfit.summary.factor import Factor, triangular

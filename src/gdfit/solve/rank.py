@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from gdfit.base.rows import Floats
+from gdfit.common.rows import Floats
 
 
 def independent(r: Floats, noise: Floats, powers: Sequence[int]) -> list[int]:

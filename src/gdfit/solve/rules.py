@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from gdfit.base.rows import Floats
+from gdfit.common.rows import Floats
 from gdfit.solve.surface import Surface
 
 

@@ -4,8 +4,8 @@ from functools import cached_property
 
 import numpy as np
 
-from gdfit.base.params import Descent
-from gdfit.base.rows import Flags, Floats
+from gdfit.common.params import Descent
+from gdfit.common.rows import Flags, Floats
 from gdfit.solve.exact import Solution
 from gdfit.solve.problem import Problem
 

@@ -7,13 +7,13 @@ from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
-from gdfit.base.errors import GdfitError
-from gdfit.base.threads import ordered_map
+from gdfit.common.errors import GdfitError
+from gdfit.common.threads import ordered_map
+from gdfit.reading.progress import progress_bar
+from gdfit.reading.shard import Shard
+from gdfit.reading.table import Table
 from gdfit.summary.job import Job, Shards, fold_in
 from gdfit.summary.tally import Tally
-from gdfit.tables.progress import progress_bar
-from gdfit.tables.shard import Shard
-from gdfit.tables.table import Table
 
 CONNECT_SECONDS = 5
 

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from gdfit.base.rows import Floats
+from gdfit.common.rows import Floats
 
 # Cholesky loses about 1e-16 / λ, where λ is the least eigenvalue of the scaled Gram matrix.
 _LEAST_EIGENVALUE = 1e-5

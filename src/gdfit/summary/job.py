@@ -7,10 +7,10 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from gdfit.base.threads import ordered_map, pool
+from gdfit.common.threads import ordered_map, pool
+from gdfit.reading.blocks import Block, BlockReader
+from gdfit.reading.shard import Piece, Request, Shard
 from gdfit.summary.tally import Plan, Tally
-from gdfit.tables.blocks import Block, BlockReader
-from gdfit.tables.shard import Piece, Request, Shard
 
 T = TypeVar("T")
 Shards = list[tuple[Shard, list[int]]]

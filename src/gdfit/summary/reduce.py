@@ -4,21 +4,21 @@ import math
 
 import numpy as np
 
-from gdfit.base.errors import GdfitError
-from gdfit.base.params import Data, Split
-from gdfit.base.rows import MAX_MAGNITUDE, Floats, Roles, Rows
-from gdfit.base.threads import cores
+from gdfit.common.errors import GdfitError
+from gdfit.common.params import Data, Split
+from gdfit.common.rows import MAX_MAGNITUDE, Floats, Roles, Rows
+from gdfit.common.threads import cores
+from gdfit.reading.blocks import BlockReader
+from gdfit.reading.cells import is_missing, kind_of, looks_numeric
+from gdfit.reading.columns import assign_roles
+from gdfit.reading.progress import progress_bar
+from gdfit.reading.table import Table
 from gdfit.summary.job import Job
 from gdfit.summary.sample import SAMPLE_CELLS, SAMPLE_ROWS
 from gdfit.summary.split import groups
 from gdfit.summary.summary import Summary
 from gdfit.summary.tally import Plan, Tally
 from gdfit.summary.terms import Term, powers
-from gdfit.tables.blocks import BlockReader
-from gdfit.tables.cells import is_missing, kind_of, looks_numeric
-from gdfit.tables.columns import assign_roles
-from gdfit.tables.progress import progress_bar
-from gdfit.tables.table import Table
 
 
 def summarise(table: Table, data: Data, split: Split, scheduler: str | None = None) -> Summary:

@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from gdfit.base.params import Split
-from gdfit.base.rows import Indices, Rows
+from gdfit.common.params import Split
+from gdfit.common.rows import Indices, Rows
 from gdfit.summary.split import sample_keys
 
 SAMPLE_ROWS = 20_000

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from gdfit.base.params import Split
-from gdfit.base.rows import Floats, Indices
+from gdfit.common.params import Split
+from gdfit.common.rows import Floats, Indices
 
 _FOLD, _HOLDOUT, _SAMPLE = range(3)
 _RUN = 100

@@ -6,8 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
-from gdfit.base.params import Split
-from gdfit.base.rows import Indices, Roles, Rows
+from gdfit.common.params import Split
+from gdfit.common.rows import Indices, Roles, Rows
 from gdfit.summary.factor import Factor, merged
 from gdfit.summary.terms import Term, design
 

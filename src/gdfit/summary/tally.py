@@ -5,16 +5,16 @@ from typing import Self
 
 import numpy as np
 
-from gdfit.base.errors import GdfitError
-from gdfit.base.params import Split
-from gdfit.base.rows import MAX_LEVELS, Floats, Indices, Roles, Rows
+from gdfit.common.errors import GdfitError
+from gdfit.common.params import Split
+from gdfit.common.rows import MAX_LEVELS, Floats, Indices, Roles, Rows
+from gdfit.reading.blocks import Block
+from gdfit.reading.columns import check_terms
 from gdfit.summary.factor import Factor, merged, piled
 from gdfit.summary.sample import Sample
 from gdfit.summary.split import groups
 from gdfit.summary.summary import factor_of
 from gdfit.summary.terms import Term
-from gdfit.tables.blocks import Block
-from gdfit.tables.columns import check_terms
 
 
 @dataclass(frozen=True)

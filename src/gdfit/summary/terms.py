@@ -7,7 +7,7 @@ from fractions import Fraction
 
 import numpy as np
 
-from gdfit.base.rows import Floats, Rows
+from gdfit.common.rows import Floats, Rows
 
 INTERCEPT = "intercept"
 

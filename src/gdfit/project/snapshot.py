@@ -6,9 +6,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
-from gdfit.base.errors import GdfitError
-from gdfit.base.stage import parse_yaml
-from gdfit.project import git, try_git
+from gdfit.common.errors import GdfitError
+from gdfit.common.stage import parse_yaml
+from gdfit.project.tools import git, try_git
 
 
 def flattened(value: Any, prefix: str = "") -> dict[str, Any]:

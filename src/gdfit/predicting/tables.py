@@ -6,17 +6,17 @@ from typing import BinaryIO, TypeVar
 import numpy as np
 
 from gdfit.assess.predictions import intervals
-from gdfit.base.errors import GdfitError
-from gdfit.base.names import find, listing
-from gdfit.base.params import Reading
-from gdfit.base.rows import Category, Floats, Rows
-from gdfit.base.threads import cores, ordered_map, pool
-from gdfit.outputs import csv_text
+from gdfit.common.errors import GdfitError
+from gdfit.common.names import find, listing
+from gdfit.common.params import Reading
+from gdfit.common.rows import Category, Floats, Rows
+from gdfit.common.threads import cores, ordered_map, pool
+from gdfit.predicting import csv_text
+from gdfit.reading.blocks import UNDECODED, BlockReader, undecoded
+from gdfit.reading.progress import progress_bar
+from gdfit.reading.shard import Parsed, Piece, Request
+from gdfit.reading.table import Table, open_table
 from gdfit.solve.model import Model
-from gdfit.tables.blocks import UNDECODED, BlockReader, undecoded
-from gdfit.tables.progress import progress_bar
-from gdfit.tables.shard import Parsed, Piece, Request
-from gdfit.tables.table import Table, open_table
 
 T = TypeVar("T")
 Columns = dict[str, Floats]

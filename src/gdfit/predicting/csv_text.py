@@ -6,8 +6,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gdfit.base.artifacts import FORMULA, SIGNED_NUMBER
-from gdfit.base.rows import Floats
+from gdfit.common.files import FORMULA, SIGNED_NUMBER
+from gdfit.common.rows import Floats
 
 
 def _text(cell: str) -> pa.Array:

@@ -6,7 +6,7 @@ import sys
 from importlib.util import find_spec
 from pathlib import Path
 
-from gdfit.base.errors import GdfitError
+from gdfit.common.errors import GdfitError
 
 
 def require_project() -> None:

@@ -2,7 +2,7 @@
 
 import re
 
-from gdfit.review.comparison import Comparison
+from gdfit.project.comparison import Comparison
 
 MOST_ROWS = 60  # a pull request's comment has a size limit
 

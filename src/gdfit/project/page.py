@@ -11,8 +11,8 @@ from gdfit.figures.fits import draw_fit, draw_lines, only_feature
 from gdfit.figures.style import png
 from gdfit.outputs.fitting import HISTORY, MODEL, parse_history
 from gdfit.outputs.prepared import PREPARED, read_prepared
-from gdfit.review.comparison import Comparison
-from gdfit.review.snapshot import Snapshot
+from gdfit.project.comparison import Comparison
+from gdfit.project.snapshot import Snapshot
 from gdfit.solve.model import Model
 
 _STYLE = """

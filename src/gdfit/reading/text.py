@@ -7,13 +7,13 @@ from itertools import chain, islice, pairwise
 from pathlib import Path
 from typing import Self
 
-from gdfit.base.errors import GdfitError
-from gdfit.base.params import Reading
-from gdfit.tables.cells import Kind, Notation, decimal_evidence, kind_of
-from gdfit.tables.layout import find_layout
-from gdfit.tables.shard import head_rows
-from gdfit.tables.source import MAX_LINE_BYTES, Source
-from gdfit.tables.text_piece import TextPiece
+from gdfit.common.errors import GdfitError
+from gdfit.common.params import Reading
+from gdfit.reading.cells import Kind, Notation, decimal_evidence, kind_of
+from gdfit.reading.layout import find_layout
+from gdfit.reading.shard import head_rows
+from gdfit.reading.source import MAX_LINE_BYTES, Source
+from gdfit.reading.text_piece import TextPiece
 
 BLOCK_BYTES = 4 * 2**20
 PART_BYTES = 64 * 2**20

@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from gdfit.base.errors import GdfitError
-from gdfit.base.names import find, listing
-from gdfit.base.rows import MAX_MAGNITUDE, Category, Indices, Roles, Rows
-from gdfit.tables.cells import looks_numeric
-from gdfit.tables.shard import Parsed, Piece, Request, Shard
+from gdfit.common.errors import GdfitError
+from gdfit.common.names import find, listing
+from gdfit.common.rows import MAX_MAGNITUDE, Category, Indices, Roles, Rows
+from gdfit.reading.cells import looks_numeric
+from gdfit.reading.shard import Parsed, Piece, Request, Shard
 
 UNDECODED = "\N{REPLACEMENT CHARACTER}"
 

@@ -11,10 +11,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from gdfit.base.errors import GdfitError
-from gdfit.base.rows import Category, Rows
-from gdfit.tables.cells import Kind, Notation
-from gdfit.tables.shard import Parsed, Request, category_of, floats_of, head_rows
+from gdfit.common.errors import GdfitError
+from gdfit.common.rows import Category, Rows
+from gdfit.reading.cells import Kind, Notation
+from gdfit.reading.shard import Parsed, Request, category_of, floats_of, head_rows
 
 BLOCK_CELLS = 2**19
 PART_CELLS = 2**23

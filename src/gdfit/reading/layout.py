@@ -4,11 +4,11 @@ from collections import Counter
 from dataclasses import dataclass
 from itertools import islice
 
-from gdfit.base.errors import GdfitError
-from gdfit.base.params import Reading
-from gdfit.base.rows import MAX_TERMS
-from gdfit.tables.cells import is_missing, looks_numeric
-from gdfit.tables.records import (
+from gdfit.common.errors import GdfitError
+from gdfit.common.params import Reading
+from gdfit.common.rows import MAX_TERMS
+from gdfit.reading.cells import is_missing, looks_numeric
+from gdfit.reading.records import (
     Record,
     filled_width,
     is_hashed,

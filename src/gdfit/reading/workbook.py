@@ -6,9 +6,9 @@ from pathlib import Path
 
 from python_calamine import CalamineError, CalamineWorkbook
 
-from gdfit.base.errors import GdfitError
-from gdfit.base.names import tidy
-from gdfit.tables.cells import looks_numeric
+from gdfit.common.errors import GdfitError
+from gdfit.common.names import tidy
+from gdfit.reading.cells import looks_numeric
 
 
 def sheet_as_text(name: str, path: Path, sheet: str | int | None) -> bytes:

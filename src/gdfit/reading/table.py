@@ -6,13 +6,13 @@ from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
-from gdfit.base.errors import GdfitError
-from gdfit.base.names import tidy
-from gdfit.base.params import Reading
-from gdfit.tables.cells import Kind
-from gdfit.tables.shard import HEAD_ROWS, Shard
-from gdfit.tables.source import Source
-from gdfit.tables.text import TextShard
+from gdfit.common.errors import GdfitError
+from gdfit.common.names import tidy
+from gdfit.common.params import Reading
+from gdfit.reading.cells import Kind
+from gdfit.reading.shard import HEAD_ROWS, Shard
+from gdfit.reading.source import Source
+from gdfit.reading.text import TextShard
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ def open_table(origin: object, reading: Reading) -> Table:
             shards.append(_open_file(path, reading, wanted))
             wanted -= len(shards[-1].head[0]) if shards[-1].head else 0
     else:
-        from gdfit.tables.typed import FrameShard
+        from gdfit.reading.typed import FrameShard
 
         shards.append(FrameShard(origin, HEAD_ROWS))
         name = shards[0].name
@@ -89,11 +89,11 @@ def _open_file(path: Path, reading: Reading, wanted_rows: int) -> Shard:
     with path.open("rb") as file:
         magic = file.read(5)
     if magic == b"PAR1\x15" or path.suffix.lower() == ".parquet":
-        from gdfit.tables.typed import ParquetShard
+        from gdfit.reading.typed import ParquetShard
 
         return ParquetShard(name, path.absolute(), wanted_rows)
     if magic.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-        from gdfit.tables.workbook import sheet_as_text
+        from gdfit.reading.workbook import sheet_as_text
 
         source = Source(name, sheet_as_text(name, path, reading.sheet))
         return TextShard(source, reading.model_copy(update={"separator": "\t"}), wanted_rows)

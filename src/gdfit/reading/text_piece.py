@@ -9,14 +9,14 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
-from gdfit.base.errors import GdfitError
-from gdfit.base.names import tidy
-from gdfit.base.rows import Rows
-from gdfit.tables.cells import MISSING, Notation
-from gdfit.tables.layout import Layout
-from gdfit.tables.records import Record, filled_width, lines_of, records, single_spaced
-from gdfit.tables.shard import Parsed, Request, category_of, category_of_cells, floats_of
-from gdfit.tables.source import Source
+from gdfit.common.errors import GdfitError
+from gdfit.common.names import tidy
+from gdfit.common.rows import Rows
+from gdfit.reading.cells import MISSING, Notation
+from gdfit.reading.layout import Layout
+from gdfit.reading.records import Record, filled_width, lines_of, records, single_spaced
+from gdfit.reading.shard import Parsed, Request, category_of, category_of_cells, floats_of
+from gdfit.reading.source import Source
 
 _NULLS = sorted({spelled for m in MISSING for spelled in (m, m.upper(), m.title())} | {"NaN"})
 _LEVELS = pa.dictionary(pa.int32(), pa.string())

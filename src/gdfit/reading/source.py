@@ -12,7 +12,7 @@ from typing import IO, Self, cast
 
 import chardet
 
-from gdfit.base.errors import GdfitError
+from gdfit.common.errors import GdfitError
 
 MAX_LINE_BYTES = 2**20
 

@@ -10,7 +10,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from gdfit.base.errors import GdfitError
+from gdfit.common.errors import GdfitError
 
 Files = dict[str, bytes]
 

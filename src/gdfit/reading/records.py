@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gdfit.tables.source import MAX_LINE_BYTES
+from gdfit.reading.source import MAX_LINE_BYTES
 
 csv.field_size_limit(max(csv.field_size_limit(), 8 * MAX_LINE_BYTES))
 

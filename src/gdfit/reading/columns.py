@@ -3,12 +3,12 @@
 import re
 from collections.abc import Sequence
 
-from gdfit.base.errors import GdfitError
-from gdfit.base.names import find, listing
-from gdfit.base.params import Column, Data
-from gdfit.base.rows import MAX_TERMS, Roles
-from gdfit.tables.cells import Kind, kind_of
-from gdfit.tables.table import Table
+from gdfit.common.errors import GdfitError
+from gdfit.common.names import find, listing
+from gdfit.common.params import Column, Data
+from gdfit.common.rows import MAX_TERMS, Roles
+from gdfit.reading.cells import Kind, kind_of
+from gdfit.reading.table import Table
 
 _UNNAMED = re.compile(r"(Unnamed: \d+)?")  # pandas names an unnamed column when it saves again
 

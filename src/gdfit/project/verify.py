@@ -7,11 +7,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from gdfit.base.errors import GdfitError
-from gdfit.base.stage import read_params
-from gdfit.project import dvc, git, require_project
-from gdfit.review.differences import TOLERANCE, differences
-from gdfit.review.snapshot import Snapshot, flattened
+from gdfit.common.errors import GdfitError
+from gdfit.common.stage import read_params
+from gdfit.project.differences import TOLERANCE, differences
+from gdfit.project.snapshot import Snapshot, flattened
+from gdfit.project.tools import dvc, git, require_project
 
 _RESULTS = ("metrics/", "models/", "plots/")
 # None of the project's own DVC settings, which could point at its cache.

@@ -9,8 +9,8 @@ from typing import Any
 from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
-from gdfit.base.errors import GdfitError
-from gdfit.base.params import Data, Params, validated
+from gdfit.common.errors import GdfitError
+from gdfit.common.params import Data, Params, validated
 
 PARAMS = Path("params.yaml")
 

@@ -8,10 +8,10 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import ArrayLike
 
-from gdfit.base.errors import GdfitError
-from gdfit.base.names import tidy
-from gdfit.base.rows import Category, Floats, Rows
-from gdfit.tables.cells import Kind
+from gdfit.common.errors import GdfitError
+from gdfit.common.names import tidy
+from gdfit.common.rows import Category, Floats, Rows
+from gdfit.reading.cells import Kind
 
 # Kinds of column are judged on the first rows: this many, or fewer in a wide table.
 HEAD_ROWS = 2000

@@ -10,12 +10,12 @@ from typing import Any
 from ruamel.yaml import YAML
 
 from gdfit.api import fit
-from gdfit.base.artifacts import write
-from gdfit.base.errors import GdfitError
-from gdfit.base.params import Data, sorted_options
-from gdfit.base.stage import PARAMS, read_params
+from gdfit.common.errors import GdfitError
+from gdfit.common.files import write
+from gdfit.common.params import Data, sorted_options
+from gdfit.common.stage import PARAMS, read_params
 from gdfit.outputs.prepared import PREPARED
-from gdfit.project import dvc, git, require_project
+from gdfit.project.tools import dvc, git, require_project
 
 EXAMPLE = "data/cities.txt"
 

@@ -3,13 +3,13 @@
 import json
 from pathlib import Path
 
-from gdfit.base.artifacts import write
-from gdfit.base.errors import GdfitError
-from gdfit.project import dvc, require_project
-from gdfit.review.comparison import SCORES, Comparison
-from gdfit.review.github import publish
-from gdfit.review.markdown import as_markdown
-from gdfit.review.snapshot import Snapshot
+from gdfit.common.errors import GdfitError
+from gdfit.common.files import write
+from gdfit.project.comparison import SCORES, Comparison
+from gdfit.project.github import publish
+from gdfit.project.markdown import as_markdown
+from gdfit.project.snapshot import Snapshot
+from gdfit.project.tools import dvc, require_project
 
 
 def _stale_stages() -> list[str]:
@@ -39,7 +39,7 @@ def report(base: str, html: Path | None, tolerance: float | None, github: bool) 
     markdown = as_markdown(comparison)
     print(markdown, end="", flush=True)
     if html:
-        from gdfit.review.page import as_page
+        from gdfit.project.page import as_page
 
         write({str(html): as_page(comparison).encode()})
     if github:

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from gdfit.outputs.columns import figure
-from gdfit.review.snapshot import Snapshot, flattened
+from gdfit.common.printing import figure
+from gdfit.project.snapshot import Snapshot, flattened
 
 SCORES = "metrics/scores.json"
 _SAME = 1e-9  # metrics carry ten digits

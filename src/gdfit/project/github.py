@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 from urllib.request import Request, urlopen
 
-from gdfit.base.artifacts import read_json
-from gdfit.base.errors import GdfitError
+from gdfit.common.errors import GdfitError
+from gdfit.common.files import read_json
 
 MARKER = "<!-- gdfit report -->"
 _BOT = "github-actions[bot]"

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from gdfit.base.names import display_width
+from gdfit.common.names import display_width
 
 
 def figure(value: object, digits: int = 7) -> str:

@@ -12,7 +12,7 @@ from pydantic import (
     model_validator,
 )
 
-from gdfit.base.errors import GdfitError
+from gdfit.common.errors import GdfitError
 
 
 def _whole(value: object) -> object:

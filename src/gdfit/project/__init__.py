@@ -1,0 +1,1 @@
+"""The pipeline as a project in git and DVC: init, use, report and verify."""
