@@ -76,7 +76,7 @@ def test_block_size_and_threads_change_nothing(table, small_blocks, monkeypatch,
     results = []
     for size, threads in ((2**20, 1), (150, 4), (9000, 2), (9000, 1)):
         small_blocks(size)
-        monkeypatch.setattr("gdfit.summary.reduce.cores", lambda threads=threads: threads)
+        monkeypatch.setattr("gdfit.reading.table.cores", lambda threads=threads: threads)
         results.append(figures(gdfit.fit(path, missing="drop", holdout=0.2, degree=2, seed=seed)))
     assert results[2] == results[3]
     for result in results[1:]:

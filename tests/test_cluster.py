@@ -96,7 +96,7 @@ def test_a_path_that_workers_cannot_see(client):
 
 
 def test_an_unreachable_scheduler(monkeypatch):
-    monkeypatch.setattr("gdfit.summary.cluster.CONNECT_SECONDS", 0.5)
+    monkeypatch.setattr("gdfit.reading.cluster.CONNECT_SECONDS", 0.5)
     with (
         socket.socket() as closed,
         pytest.raises(gdfit.GdfitError, match="no Dask scheduler answers"),

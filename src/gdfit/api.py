@@ -14,7 +14,7 @@ from gdfit.common.rows import Floats
 from gdfit.outputs.evaluation import describe_exact, describe_scores, evaluation_files
 from gdfit.outputs.fitting import cautions, describe_run, fit_files, run_facts
 from gdfit.outputs.prepared import data_facts, data_files, describe_data, describe_left_out
-from gdfit.reading.table import open_table
+from gdfit.reading.read import read_table
 from gdfit.solve.descent import History, Run
 from gdfit.solve.fit import Solved
 from gdfit.solve.model import Model
@@ -102,8 +102,9 @@ def fit(
     A mistake in them or in the table raises `GdfitError`.
     """
     data, split, descent = sorted_options({"target": target, **options})
-    opened = open_table(table, data)
-    summary = summarise(opened, data, split, scheduler)
+    opened, summary = read_table(
+        table, data, lambda t: (t, summarise(t, data, split)), scheduler=scheduler
+    )
     with naming(opened.name):
         solved = Solved.of(summary, descent.ridge)
     run = solved.descend(descent)

@@ -25,7 +25,7 @@ def intervals(model: Model, rows: Rows) -> dict[str, Floats] | str:
         return uncertainty
     centre, spread = np.empty((2, len(rows)))
     start = 0
-    for chunk in rows.chunks(len(model.coefficients)):
+    for chunk in rows.blocks(len(model.coefficients)):
         z, at = model.basis.matrix(chunk), slice(start, start + len(chunk))
         centre[at] = model.basis.offset + z @ uncertainty.coefficients
         z = z @ uncertainty.root

@@ -28,6 +28,7 @@ Whole = Annotated[int, BeforeValidator(_whole)]
 Positive = Annotated[float, Field(gt=0)]
 Column = str | int
 Columns = Annotated[list[Column], BeforeValidator(_listed)]
+Cells = Annotated[list[str | int | float], BeforeValidator(_listed)]
 Name = Annotated[str, BeforeValidator(str)]  # YAML reads a column called 2024 as a number
 Points = dict[Name, Annotated[list[float | str | bool], BeforeValidator(_listed)]]
 
@@ -60,7 +61,18 @@ class Reading(Section):
     header: bool | Annotated[int, Field(ge=1)] | None = None
     encoding: str | None = None
     sheet: Column | None = None
-    missing: Literal["error", "drop"] = "error"
+    missing: Literal["error", "drop", "fill"] = Field(
+        default="error", description="for a row with a gap: refuse it, drop it, or fill the gap"
+    )
+    missing_values: Cells | None = Field(
+        default=None, description="further values that mean missing, such as -999"
+    )
+    not_missing: Cells | None = Field(
+        default=None, description="values that look missing but are real, such as 9999 or NA"
+    )
+    dates: Literal["dmy", "mdy"] | None = Field(
+        default=None, description="whether 01/02/2024 has its day or its month first"
+    )
 
 
 class Data(Reading):

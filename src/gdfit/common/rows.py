@@ -1,7 +1,7 @@
 """Rows in memory, and the part that each column plays: what the reader hands to the maths."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 import numpy as np
@@ -14,26 +14,45 @@ Indices = NDArray[np.integer[Any]]
 MAX_LEVELS = 500
 MAX_TERMS = 2000
 MAX_MAGNITUDE = 1e100  # squares, and sums of squares, stay finite
+MISSING_LEVEL = "(missing)"  # a gap in a text column, where such rows are kept
 
 
 @dataclass(frozen=True)
 class Roles:
+    """The part that each column plays, and how it was read. Plain data, stored with a model."""
+
     columns: list[str]
     target: str
     features: list[str]
-    categories: list[str]  # those of the features that hold text
+    categories: list[str]  # those of the features and keys that hold text
     weight: str | None
-    left_out: dict[str, str]
+    left_out: dict[str, str]  # each with the reason
+    keys: list[str] = field(default_factory=list)  # read for clusters, groups or time
+    dates: list[str] = field(default_factory=list)  # read as days since 1970-01-01
+    orders: dict[str, list[str]] = field(default_factory=dict)  # of levels, where not sorted text
+    never_reference: dict[str, list[str]] = field(default_factory=dict)  # levels such as NA
+    formats: dict[str, dict[str, Any]] = field(default_factory=dict)  # units and the like
 
     @property
     def numbers(self) -> list[str]:
-        """The number columns in use, with the target last."""
-        features = [name for name in self.features if name not in self.categories]
-        return [*features, *([self.weight] if self.weight else []), self.target]
+        """The number and date columns in use: features, then keys, weight and target."""
+        last = [self.weight, self.target] if self.weight else [self.target]
+        others = {*self.categories, *last}
+        first = dict.fromkeys([*self.features, *self.keys])
+        return [name for name in first if name not in others] + last
 
     def ignoring(self, column: str) -> list[str]:
         """The value of `ignore` that leaves out one more column."""
         return [*(name for name, reason in self.left_out.items() if reason == "ignored"), column]
+
+
+@dataclass(frozen=True)
+class Account:
+    """What became of a table's rows. Plain data."""
+
+    dropped: int = 0
+    missing: dict[str, int] = field(default_factory=dict)  # rows with a gap, by column
+    notes: list[str] = field(default_factory=list)  # lines for the output
 
 
 @dataclass(frozen=True)
@@ -75,7 +94,7 @@ class Rows:
         categories = {n: Category(c.levels, c.codes[index]) for n, c in self.categories.items()}
         return type(self)(self.names, numbers, categories)
 
-    def chunks(self, width: int, cells: int = 2**20) -> Iterator[Self]:
+    def blocks(self, width: int, cells: int = 2**20) -> Iterator[Self]:
         """Runs of rows that stay small when spread over `width` columns."""
         step = max(1, cells // max(width, 1))
         return (self.take(slice(start, start + step)) for start in range(0, len(self), step))

@@ -1,13 +1,13 @@
 """Checks parsed rows. The first fault in file order is the one that is reported."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from gdfit.common.errors import GdfitError
-from gdfit.common.names import find, listing
-from gdfit.common.rows import MAX_MAGNITUDE, Category, Indices, Roles, Rows
+from gdfit.common.rows import MAX_MAGNITUDE, MISSING_LEVEL, Category, Indices, Roles, Rows
 from gdfit.reading.cells import looks_numeric
 from gdfit.reading.shard import Parsed, Piece, Request, Shard
 
@@ -15,11 +15,14 @@ UNDECODED = "\N{REPLACEMENT CHARACTER}"
 
 
 @dataclass(frozen=True)
-class Block:
+class Checked:
     rows: Rows  # complete rows only
     kept: Indices  # their positions among the piece's rows
     count: int  # of the piece's rows, dropped ones too
     size: int
+    parsed: Parsed
+    order: Sequence[int]
+    missing: Counter[str]
 
 
 @dataclass(frozen=True)
@@ -29,11 +32,14 @@ class BlockReader:
     columns: list[str]
     numbers: list[str]
     categories: list[str]
-    drop_missing: bool
+    missing: str  # a policy, or "keep" for every row
     weight: str | None = None
     roles: Roles | None = None  # when fitting, where a feature can be left out
     merge_case: bool = False
-    known_levels: dict[str, list[str]] = field(default_factory=dict)  # refuse all others
+
+    def no_rows(self) -> Rows:
+        categories = {name: Category([], np.empty(0, int)) for name in self.categories}
+        return Rows(self.numbers, np.empty((len(self.numbers), 0)), categories)
 
     def jobs(self, shards: list[tuple[Shard, list[int]]]) -> Iterator[tuple[Piece, Request]]:
         for shard, positions in shards:
@@ -45,7 +51,7 @@ class BlockReader:
             )
             yield from ((piece, request) for piece in shard.pieces())
 
-    def read(self, job: tuple[Piece, Request]) -> tuple[Block, Parsed]:
+    def read(self, job: tuple[Piece, Request]) -> Checked:
         piece, request = job
         parsed = piece.parse(request)
         rows = parsed.rows
@@ -60,7 +66,9 @@ class BlockReader:
         categories = {}
         for name, category in rows.categories.items():
             levels = [self._level(name, level) for level in category.levels]
-            categories[name] = Category([level or "" for level in levels], category.codes)
+            categories[name] = Category(
+                [level or MISSING_LEVEL for level in levels], category.codes
+            )
             for faults, marker in ((missing, ""), (wrong, None)):
                 if marker in levels:
                     faults[name] = np.flatnonzero(
@@ -70,10 +78,10 @@ class BlockReader:
         if self.weight:
             weights = rows.column(self.weight)
             wrong[self.weight] = np.flatnonzero((weights < 0) | (weights > MAX_MAGNITUDE))
-            keep = weights != 0
+            keep = (weights != 0) | (self.missing == "keep")
 
         found = [(int(at[0]), name, False) for name, at in wrong.items() if len(at)]
-        if not self.drop_missing:
+        if self.missing == "error":
             found += [(int(at[0]), name, True) for name, at in missing.items() if len(at)]
         if found:
             row, name, is_missing = min(found)
@@ -81,18 +89,19 @@ class BlockReader:
             raise self._error(f"{place}, column {name!r}", name, text.strip()[:60], is_missing)
         if parsed.fault:
             raise parsed.fault
-        for at in missing.values():
-            keep[at] = False
+        for name, at in missing.items():
+            filled = self.missing == "fill" and self.roles and name in self.roles.features
+            if self.missing != "keep" and not (
+                filled and self.roles and name not in self.roles.keys
+            ):
+                keep[at] = False
         rows, kept = Rows(rows.names, rows.numbers, categories), np.flatnonzero(keep)
-        return Block(
-            rows.take(kept) if len(kept) < count else rows, kept, count, piece.size
-        ), parsed
+        rows = rows.take(kept) if len(kept) < count else rows
+        gaps = Counter({name: len(at) for name, at in missing.items()})
+        return Checked(rows, kept, count, piece.size, parsed, request.order, gaps)
 
     def _level(self, name: str, level: str) -> str | None:
         """The level as the model spells it, or None if it is refused."""
-        if level and name in self.known_levels:
-            at = find(self.known_levels[name], level)
-            return None if at is None else self.known_levels[name][at]
         return None if UNDECODED in level else level.casefold() if self.merge_case else level
 
     def _error(self, place: str, name: str, text: str, is_missing: bool) -> GdfitError:
@@ -102,12 +111,6 @@ class BlockReader:
             return GdfitError(message, missing="drop")
         if UNDECODED in text:
             return undecoded(place)
-        if name in self.known_levels:
-            levels = listing(self.known_levels[name])
-            return GdfitError(
-                f"{place}: the model has never seen {text!r}. It knows {levels}. "
-                "Correct the cell, or fit again on rows that have it"
-            )
         if name == self.weight and text.startswith("-"):
             return GdfitError(f"{place}: the weight {text} is negative; correct the cell")
         if looks_numeric(text) and text[-1].isdigit() and text[0] in "+-0123456789":

@@ -6,14 +6,14 @@ from collections.abc import Sequence
 from gdfit.common.errors import GdfitError
 from gdfit.common.names import find, listing
 from gdfit.common.params import Column, Data
-from gdfit.common.rows import MAX_TERMS, Roles
+from gdfit.common.rows import Roles
 from gdfit.reading.cells import Kind, kind_of
-from gdfit.reading.table import Table
+from gdfit.reading.opening import Opened
 
 _UNNAMED = re.compile(r"(Unnamed: \d+)?")  # pandas names an unnamed column when it saves again
 
 
-def _position(table: Table, names: list[str], wanted: Column) -> int:
+def _position(table: Opened, names: list[str], wanted: Column) -> int:
     """A number is a 1-based position if there is such a column. Text is a name first."""
     text = str(wanted).strip()
     counted = int(text) - 1 if text.isdecimal() and 0 < int(text) <= len(names) else None
@@ -33,7 +33,7 @@ def _default_names(width: int, target: int) -> list[str]:
     return names
 
 
-def _names(table: Table, target: Column | None) -> list[str]:
+def _names(table: Opened, target: Column | None) -> list[str]:
     width = len(table.head)
     if (names := table.names) is not None:
         return names
@@ -41,7 +41,7 @@ def _names(table: Table, target: Column | None) -> list[str]:
     return _default_names(width, int(str(target)) - 1 if by_position else width - 1)
 
 
-def _unusable(table: Table, column: int, kind: Kind) -> str | None:
+def _unusable(table: Opened, column: int, kind: Kind) -> str | None:
     cells = [cell.strip() for cell in table.head[column]]
     if table.header and _UNNAMED.fullmatch(table.header[column]):
         index_like = column == 0 or column in table.declared or table.header[column]
@@ -52,7 +52,9 @@ def _unusable(table: Table, column: int, kind: Kind) -> str | None:
     return None if kind in ("number", "category") else kind
 
 
-def assign_roles(table: Table, data: Data) -> Roles:
+def assign_roles(
+    table: Opened, data: Data, listed: Sequence[Column], keys: Sequence[Column]
+) -> Roles:
     if not table.head or not table.head[0]:
         raise GdfitError(f"{table.name} has a header but no rows of data; save the table again")
     names = _names(table, data.target)
@@ -71,7 +73,8 @@ def assign_roles(table: Table, data: Data) -> Roles:
     weight = positions([data.weight])
     ignored = positions(data.ignore)
     numbered = [at for at, why in unusable.items() if why == "row numbers"]
-    free = [at for at in range(len(names)) if at not in weight + ignored + numbered]
+    keyed = [_position(table, names, key) for key in keys]
+    free = [at for at in range(len(names)) if at not in weight + ignored + numbered + keyed]
     target = positions([data.target]) or free[-1:] or [len(names) - 1]
     for role, chosen in (("target", target), ("weight", weight)):
         if chosen and kinds[chosen[0]] != "number":
@@ -81,13 +84,14 @@ def assign_roles(table: Table, data: Data) -> Roles:
                 f"{listing(names)}. Choose one with numbers",
                 **{role: "NAME"},
             )
-    features = positions(data.features)
+    features = positions([*(data.features or []), *listed])
     if len({*target, *weight, *features}) < len(target + weight + features):
         raise GdfitError(f"{table.name}: target, weight and features must be different columns")
     left_out = dict.fromkeys(ignored, "ignored")
     others = [at for at in range(len(names)) if at not in target + weight]
     if data.features is None:
-        left_out = unusable | left_out
+        unused = unusable | dict.fromkeys(keyed, "a key")
+        left_out = {at: why for at, why in unused.items() if at not in features} | left_out
     else:
         left_out = {at: "not among the features" for at in others if at not in features} | left_out
     features = [at for at in others if at not in left_out]
@@ -96,12 +100,11 @@ def assign_roles(table: Table, data: Data) -> Roles:
             raise GdfitError(
                 f"{table.name}: {names[at]!r} holds {kinds[at]}; convert it to numbers"
             )
-    reasons = {names[at]: left_out[at] for at in others if at in left_out}
+    reasons = {names[at]: left_out[at] for at in others if at in left_out and at not in keyed}
     if not features:
         why = listing([f"{name} ({reason})" for name, reason in reasons.items()])
         raise GdfitError(f"{table.name} has no column to use as a feature. Left out: {why}")
-    categories = [at for at in features if kinds[at] not in ("number", "empty")]
-    check_terms(table.name, (len(features) - len(categories)) * data.degree)
+    categories = [at for at in sorted({*features, *keyed}) if kinds[at] not in ("number", "empty")]
     return Roles(
         names,
         names[target[0]],
@@ -109,13 +112,5 @@ def assign_roles(table: Table, data: Data) -> Roles:
         [names[at] for at in categories],
         names[weight[0]] if weight else None,
         reasons,
+        [names[at] for at in keyed],
     )
-
-
-def check_terms(name: str, terms: int) -> None:
-    if terms > MAX_TERMS:
-        raise GdfitError(
-            f"{name} makes {terms:,} terms, past the limit of {MAX_TERMS:,}. "
-            "Lower the degree, or choose fewer columns",
-            features=["NAME", "NAME"],
-        )

@@ -1,127 +1,134 @@
-"""Opens a file, a folder of shards or a frame as one table with named columns."""
+"""A table as checked blocks of named columns, which can be scanned any number of times."""
 
-import os
-import re
 from collections import Counter
-from dataclasses import dataclass
-from pathlib import Path
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Generic, TypeVar
 
-from gdfit.common.errors import GdfitError
-from gdfit.common.names import tidy
-from gdfit.common.params import Reading
-from gdfit.reading.cells import Kind
-from gdfit.reading.shard import HEAD_ROWS, Shard
-from gdfit.reading.source import Source
-from gdfit.reading.text import TextShard
+import pyarrow as pa
+
+from gdfit.common.rows import Account, Indices, Roles, Rows
+from gdfit.common.threads import cores, ordered_map, pool
+from gdfit.reading.blocks import UNDECODED, BlockReader, Checked, undecoded
+from gdfit.reading.opening import Opened
+from gdfit.reading.progress import progress_bar
+from gdfit.reading.shard import Shard
+
+T = TypeVar("T")
+Shards = list[tuple[Shard, list[int]]]
 
 
 @dataclass(frozen=True)
+class Block:
+    """A run of checked rows."""
+
+    rows: Rows
+    positions: Indices  # of each row in the whole table, where dropped rows count too
+    _checked: Checked
+
+    def place(self, row: int) -> str:
+        """Where a row stands, such as "file.csv, line 13"."""
+        return self._checked.parsed.locate(int(self._checked.kept[row]), 0)[0]
+
+    def texts(self) -> list[pa.Array]:
+        """All columns as they were written, in the order of the table's header."""
+        parsed = self._checked.parsed
+        texts = parsed.texts()
+        for at, cells in enumerate(texts):
+            if UNDECODED.encode() in bytes(cells.buffers()[2] or b""):
+                for row, cell in enumerate(cells.to_pylist()):
+                    if UNDECODED in (cell or ""):
+                        raise undecoded(parsed.locate(row, at)[0])
+        return [texts[at] for at in self._checked.order]
+
+
+@dataclass
+class Scanned(Generic[T]):
+    """What some rows gave."""
+
+    values: list[T]
+    dropped: int
+    missing: Counter[str]
+
+
+def mapped(
+    reader: BlockReader,
+    map: Callable[[Block], T],
+    shards: Shards,
+    row: int,
+    threads: int,
+    advance: Callable[[int], object] = bool,
+) -> Iterator[Scanned[T]]:
+    def numbered(blocks: Iterable[Checked], row: int) -> Iterator[Block]:
+        for checked in blocks:
+            advance(checked.size)
+            yield Block(checked.rows, checked.kept + row, checked)
+            row += checked.count
+
+    def apply(block: Block) -> Scanned[T]:
+        dropped = block._checked.count - len(block.rows)
+        return Scanned([map(block)] if len(block.rows) else [], dropped, block._checked.missing)
+
+    with pool(threads) as executor:
+        blocks = ordered_map(executor.submit, reader.read, reader.jobs(shards), threads)
+        yield from ordered_map(executor.submit, apply, numbered(blocks, row), threads)
+
+
+def merged(results: Iterable[Scanned[T]], merge: Callable[[T, T], T]) -> Scanned[T]:
+    total: Scanned[T] = Scanned([], 0, Counter())
+    for result in results:
+        values = total.values + result.values
+        values = [merge(*values)] if len(values) == 2 else values
+        total = Scanned(values, total.dropped + result.dropped, total.missing + result.missing)
+    return total
+
+
+def _scan_part(
+    reader: BlockReader,
+    map: Callable[[Block], T],
+    merge: Callable[[T, T], T],
+    task: tuple[Shards, int],
+) -> Scanned[T]:
+    return merged(mapped(reader, map, *task, threads=1), merge)
+
+
 class Table:
-    name: str
-    files: list[Path]
-    header: list[str] | None
-    head: list[list[str]]
-    declared: dict[int, Kind]
-    # Each shard with the position in it of each of the table's columns.
-    shards: list[tuple[Shard, list[int]]]
+    """An open table whose columns have their roles."""
 
-    @property
-    def names(self) -> list[str] | None:
-        """The header, with a name for each column that has none."""
-        return self.header and [name or f"column {at}" for at, name in enumerate(self.header, 1)]
+    def __init__(
+        self, opened: Opened, roles: Roles, reader: BlockReader, scheduler: str | None = None
+    ) -> None:
+        self.name, self.description, self.roles = opened.name, opened.description, roles
+        self.header = list(opened.header or reader.columns)
+        self.dialect = opened.shards[0][0].dialect
+        self.account = Account()
+        self._opened, self._reader, self._scheduler = opened, reader, scheduler
 
-    @property
-    def size(self) -> int | None:
-        sizes = [shard.size for shard, _ in self.shards]
-        return None if None in sizes else sum(filter(None, sizes))
+    @cached_property
+    def head(self) -> Rows:
+        """The first checked rows."""
+        rows = self._reader.no_rows()
+        blocks = (self._reader.read(job) for job in self._reader.jobs(self._opened.shards))
+        return next((block.rows for block in blocks if len(block.rows)), rows)
 
-    @property
-    def description(self) -> str:
-        count = [f"{len(self.shards)} files"] if len(self.shards) > 1 else []
-        return ", ".join(filter(None, [*count, self.shards[0][0].description]))
+    def scan(self, map: Callable[[Block], T], merge: Callable[[T, T], T]) -> T | None:
+        """Maps each block that has rows, and merges the results in table order."""
+        if self._scheduler:
+            from gdfit.reading.cluster import on_cluster
 
+            task = partial(_scan_part, self._reader, map, merge)
+            total = merged(on_cluster(self._scheduler, self._opened, self._reader, task), merge)
+        else:
+            total = merged(self._mapped(map), merge)
+        self.account = replace(self.account, dropped=total.dropped, missing=dict(total.missing))
+        return total.values[0] if total.values else None
 
-def open_table(origin: object, reading: Reading) -> Table:
-    shards: list[Shard] = []
-    files: list[Path] = []
-    if isinstance(origin, str | os.PathLike):
-        name, files, wanted = os.fspath(origin), _files(Path(origin)), HEAD_ROWS
-        for path in files:
-            shards.append(_open_file(path, reading, wanted))
-            wanted -= len(shards[-1].head[0]) if shards[-1].head else 0
-    else:
-        from gdfit.reading.typed import FrameShard
+    def each(self, map: Callable[[Block], T]) -> Iterator[T]:
+        """The map of each block that has rows, in table order."""
+        for result in self._mapped(map):
+            yield from result.values
 
-        shards.append(FrameShard(origin, HEAD_ROWS))
-        name = shards[0].name
-    first = shards[0]
-    aligned = [(shard, _positions(shard, first)) for shard in shards]
-    head = [
-        [cell for shard, at in aligned[:HEAD_ROWS] for cell in shard.head[at[column]]][:HEAD_ROWS]
-        for column in range(len(first.head))
-    ]
-    for shard in shards:
-        shard.head = []  # shards travel to workers
-    return Table(
-        name, [file.absolute() for file in files], _names(first), head, first.declared, aligned
-    )
-
-
-def _files(path: Path) -> list[Path]:
-    if not path.exists():
-        remedy = "run `dvc pull`" if Path(f"{path}.dvc").exists() else "check the path"
-        raise GdfitError(f"{path} does not exist; {remedy}")
-    if path.is_file():
-        return [path]
-    if not path.is_dir():
-        raise GdfitError(f"{path} is a pipe or a device; save the table as a file")
-    files = sorted(file for file in path.iterdir() if not file.name.startswith((".", "_", "~$")))
-    for file in files:
-        if file.is_dir():
-            raise GdfitError(f"{path} holds the folder {file.name}; put all shards side by side")
-    if not files:
-        raise GdfitError(f"{path} is an empty folder; put the table's files in it")
-    return files
-
-
-def _open_file(path: Path, reading: Reading, wanted_rows: int) -> Shard:
-    name = str(path)
-    with path.open("rb") as file:
-        magic = file.read(5)
-    if magic == b"PAR1\x15" or path.suffix.lower() == ".parquet":
-        from gdfit.reading.typed import ParquetShard
-
-        return ParquetShard(name, path.absolute(), wanted_rows)
-    if magic.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-        from gdfit.reading.workbook import sheet_as_text
-
-        source = Source(name, sheet_as_text(name, path, reading.sheet))
-        return TextShard(source, reading.model_copy(update={"separator": "\t"}), wanted_rows)
-    source = Source(name, path.absolute(), gzipped=magic.startswith(b"\x1f\x8b"))
-    return TextShard(source.decoded_as(reading.encoding), reading, wanted_rows)
-
-
-def _names(shard: Shard) -> list[str] | None:
-    if shard.header is None:
-        return None
-    names = [re.sub(r"^'(.*)'$", r"\1", tidy(name)) for name in shard.header]
-    for name, count in Counter(names).items():
-        if name and count > 1:
-            raise GdfitError(f"{shard.name} has {count} columns called {name!r}; rename them")
-    return names
-
-
-def _positions(shard: Shard, first: Shard) -> list[int]:
-    ours, theirs = _names(shard), _names(first)
-    if ours == theirs and len(shard.head) == len(first.head):
-        return list(range(len(first.head)))
-    if ours and theirs and len(ours) == len(theirs):
-        position = {name.casefold(): at for at, name in enumerate(ours)}
-        found = [position.get(name.casefold(), -1) for name in theirs]
-        if sorted(found) == list(range(len(ours))):
-            return found
-    have = [", ".join(_names(s) or [f"{len(s.head)} unnamed"]) for s in (shard, first)]
-    raise GdfitError(
-        f"{shard.name} has the columns {have[0]}, but {first.name} has {have[1]}. "
-        "All files in the folder need the same columns"
-    )
+    def _mapped(self, map: Callable[[Block], T]) -> Iterator[Scanned[T]]:
+        with progress_bar(self.name, self._opened.size) as advance:
+            yield from mapped(self._reader, map, self._opened.shards, 0, cores(), advance)

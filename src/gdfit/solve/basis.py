@@ -41,7 +41,7 @@ class Basis:
         return z
 
     def predict(self, coefficients: Floats, rows: Rows) -> Floats:
-        parts = [self.matrix(chunk) @ coefficients for chunk in rows.chunks(len(self.terms))]
+        parts = [self.matrix(chunk) @ coefficients for chunk in rows.blocks(len(self.terms))]
         return self.offset + np.concatenate([np.empty(0), *parts])
 
     @cached_property

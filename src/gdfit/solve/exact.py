@@ -31,7 +31,7 @@ def refine(problem: Problem, rows: Rows, roles: Roles) -> Solution:
     coefficients = dd.of(problem.optimum)
     for _ in range(_MAX_PASSES):
         sums = dd.of(np.zeros(len(r) + 1))
-        for chunk in rows.chunks(len(r), 2**16):
+        for chunk in rows.blocks(len(r), 2**16):
             sums = dd.add(sums, _residual_products(problem.basis, coefficients, chunk, roles))
         gradient, mean_square = sums[0][:-1] / problem.weight, sums[0][-1] / problem.weight
         half_step = np.linalg.solve(r.T, gradient)

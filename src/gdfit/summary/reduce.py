@@ -1,19 +1,15 @@
 """Reads a table once, block by block, and keeps its summary."""
 
 import math
+from functools import partial
 
 import numpy as np
 
 from gdfit.common.errors import GdfitError
 from gdfit.common.params import Data, Split
 from gdfit.common.rows import MAX_MAGNITUDE, Floats, Roles, Rows
-from gdfit.common.threads import cores
-from gdfit.reading.blocks import BlockReader
 from gdfit.reading.cells import is_missing, kind_of, looks_numeric
-from gdfit.reading.columns import assign_roles
-from gdfit.reading.progress import progress_bar
-from gdfit.reading.table import Table
-from gdfit.summary.job import Job
+from gdfit.reading.table import Block, Table
 from gdfit.summary.sample import SAMPLE_CELLS, SAMPLE_ROWS
 from gdfit.summary.split import groups
 from gdfit.summary.summary import Summary
@@ -21,31 +17,27 @@ from gdfit.summary.tally import Plan, Tally
 from gdfit.summary.terms import Term, powers
 
 
-def summarise(table: Table, data: Data, split: Split, scheduler: str | None = None) -> Summary:
-    roles = assign_roles(table, data)
-    reader = BlockReader(
-        roles.columns,
-        roles.numbers,
-        roles.categories,
-        drop_missing=data.missing == "drop",
-        weight=roles.weight,
-        roles=roles,
-        merge_case=data.case == "merge",
-    )
-    job = Job(reader, _plan(table, reader, roles, data, split))
-    if scheduler:
-        from gdfit.summary.cluster import tally_on_cluster
+def _map(plan: Plan, block: Block) -> Tally:
+    with np.errstate(all="ignore"):
+        return Tally.of(plan, block)
 
-        tally = tally_on_cluster(scheduler, job, table)
-    else:
-        with progress_bar(table.name, table.size) as advance:
-            tally = job.tally(table.shards, threads=cores(), advance=advance)
+
+def _merge(total: Tally, tally: Tally) -> Tally:
+    with np.errstate(all="ignore"):
+        total.absorb(tally)
+    return total
+
+
+def summarise(table: Table, data: Data, split: Split) -> Summary:
+    roles = table.roles
+    tally = table.scan(partial(_map, _plan(table, roles, data, split)), _merge)
     if tally is None or not tally.counts[:-1].any():
         raise GdfitError(
             f"{table.name} has no rows left to fit: each has a missing value or a weight of 0, "
             "or is held out"
         )
-    _check_levels(tally, data, [roles.columns[at] for at in table.declared])
+    tally.dropped = table.account.dropped
+    _check_levels(tally, data, [roles.columns[at] for at in table._opened.declared])
     with np.errstate(all="ignore"):  # what overflows is refused next
         summary = _finished(tally, data)
     _check_magnitudes(table.name, summary)
@@ -57,14 +49,14 @@ def _number_terms(roles: Roles, rows: Rows, data: Data) -> list[Term]:
     return [t for c in columns for t in powers(c, rows.column(c), data.degree, data.intercept)]
 
 
-def _plan(table: Table, reader: BlockReader, roles: Roles, data: Data, split: Split) -> Plan:
+def _plan(table: Table, roles: Roles, data: Data, split: Split) -> Plan:
     rows = Rows(roles.numbers, np.empty((len(roles.numbers), 0)), {})
     if data.degree > 1 or roles.categories:
-        blocks = (reader.read(job)[0] for job in reader.jobs(table.shards))
-        rows = next((block.rows for block in blocks if len(block.rows)), rows)
+        rows = table.head
     omitted = dict.fromkeys(roles.categories, "") | {
         column: category.levels[np.bincount(category.codes).argmax()]
         for column, category in rows.categories.items()
+        if len(rows)
     }
     size = min(SAMPLE_ROWS, SAMPLE_CELLS // (len(roles.features) * data.degree))
     return Plan(table.name, roles, split, _number_terms(roles, rows, data), omitted, size)

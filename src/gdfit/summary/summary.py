@@ -62,4 +62,4 @@ def factor_of(rows: Rows, terms: Sequence[Term], roles: Roles) -> Factor:
 
     if not len(rows):
         return Factor.empty(len(terms) + 2)
-    return merged(map(of_chunk, rows.chunks(len(terms))))
+    return merged(map(of_chunk, rows.blocks(len(terms))))

@@ -7,9 +7,8 @@ import numpy as np
 
 from gdfit.common.errors import GdfitError
 from gdfit.common.params import Split
-from gdfit.common.rows import MAX_LEVELS, Floats, Indices, Roles, Rows
-from gdfit.reading.blocks import Block
-from gdfit.reading.columns import check_terms
+from gdfit.common.rows import MAX_LEVELS, MAX_TERMS, Floats, Indices, Roles, Rows
+from gdfit.reading.table import Block
 from gdfit.summary.factor import Factor, merged, piled
 from gdfit.summary.sample import Sample
 from gdfit.summary.split import groups
@@ -60,9 +59,9 @@ class Tally:
     sample: Sample
 
     @classmethod
-    def of(cls, plan: Plan, block: Block, first_row: int, cutoff: float) -> Self:
-        positions = block.kept + first_row
-        sample = Sample(plan.sample_size, plan.split, cutoff)
+    def of(cls, plan: Plan, block: Block) -> Self:
+        positions = block.positions
+        sample = Sample(plan.sample_size, plan.split)
         sample.offer(positions, block.rows)
 
         group = groups(positions, plan.split)
@@ -85,7 +84,7 @@ class Tally:
             counts,
             training.numbers.min(axis=1, initial=np.inf),
             training.numbers.max(axis=1, initial=-np.inf),
-            block.count - len(rows),
+            0,
             float(np.log(training.column(weight)).sum()) if weight else 0.0,
             sample,
         )
@@ -134,6 +133,15 @@ class Tally:
                         matrix[:, at] = shift[at] = 0  # absent from this group, not just rare
             results.append(Factor(matrix, shift))
         return results
+
+
+def check_terms(name: str, terms: int) -> None:
+    if terms > MAX_TERMS:
+        raise GdfitError(
+            f"{name} makes {terms:,} terms, past the limit of {MAX_TERMS:,}. "
+            "Lower the degree, or choose fewer columns",
+            features=["NAME", "NAME"],
+        )
 
 
 def _levels(rows: Rows) -> dict[str, set[str]]:

@@ -1,24 +1,28 @@
 """Runs the same map and merge on a Dask cluster. Workers read the files; only tallies travel."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from importlib.util import find_spec
 from itertools import accumulate
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from gdfit.common.errors import GdfitError
 from gdfit.common.threads import ordered_map
+from gdfit.reading.blocks import BlockReader
+from gdfit.reading.opening import Opened
 from gdfit.reading.progress import progress_bar
 from gdfit.reading.shard import Shard
-from gdfit.reading.table import Table
-from gdfit.summary.job import Job, Shards, fold_in
-from gdfit.summary.tally import Tally
+
+T = TypeVar("T")
+Shards = list[tuple[Shard, list[int]]]
 
 CONNECT_SECONDS = 5
 
 
-def tally_on_cluster(address: str, job: Job, table: Table) -> Tally | None:
+def on_cluster(
+    address: str, table: Opened, reader: BlockReader, task: Callable[[tuple[Shards, int]], T]
+) -> Iterator[T]:
     if not table.files:
         raise GdfitError("a cluster reads files; save the frame as Parquet, or drop the scheduler")
     try:
@@ -36,7 +40,7 @@ def tally_on_cluster(address: str, job: Job, table: Table) -> Tally | None:
     with client:
         _check_workers(client, address, table.files)
         try:
-            return _tally(client, job, table)
+            yield from _results(client, table, reader, task)
         except (distributed.KilledWorker, distributed.CancelledError) as error:
             raise GdfitError(f"the cluster at {address} failed: {error}") from None
 
@@ -65,24 +69,21 @@ def _parts(shard: tuple[Shard, list[int]]) -> list[Shards]:
     return [[(part, shard[1])] for part in shard[0].parts()]
 
 
-def _tally_part(job: Job, task: tuple[tuple[Shards, int], float]) -> Tally | None:
-    (part, first_row), cutoff = task
-    if tally := job.tally(part, first_row, cutoff):
-        tally.compact()
-    return tally
+def _count(reader: BlockReader, part: Shards) -> int:
+    return sum(reader.read(job).count for job in reader.jobs(part))
 
 
-def _tally(client: Any, job: Job, table: Table) -> Tally | None:
+def _results(
+    client: Any, table: Opened, reader: BlockReader, task: Callable[[tuple[Shards, int]], T]
+) -> Iterator[T]:
     ahead = 2 * sum(client.nthreads().values())
     submit = partial(client.submit, pure=False)
     parts = [part for found in ordered_map(submit, _parts, table.shards, ahead) for part in found]
     # A row's fold depends on its position, so a part must know how many rows come before it.
-    first_rows = accumulate(ordered_map(submit, job.count, parts[:-1], ahead), initial=0)
+    first_rows = accumulate(
+        ordered_map(submit, partial(_count, reader), parts[:-1], ahead), initial=0
+    )
     with progress_bar(table.name, len(parts)) as advance:
-
-        def tasks() -> Iterator[tuple[Shards, int]]:
-            for task in zip(parts, first_rows, strict=True):
-                yield task
-                advance(1)
-
-        return fold_in(submit, partial(_tally_part, job), tasks(), ahead)
+        for result in ordered_map(submit, task, zip(parts, first_rows, strict=True), ahead):
+            advance(1)
+            yield result
