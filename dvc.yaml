@@ -9,6 +9,10 @@ stages:
       - src/gdfit/common
     params:
       - params.yaml:
+    outs:
+      # The top-level keys but alpha, defaults included. DVC has no optional params, so stages
+      # depend on this file for the keys that params.yaml may leave out.
+      - models/settings.json: {cache: false, persist: true}
 
   load:
     cmd: python src/load.py
@@ -31,6 +35,7 @@ stages:
     cmd: python src/fit.py
     deps:
       - data/prepared
+      - models/settings.json
       - src/fit.py
       - src/gdfit/__init__.py
       - src/gdfit/common
@@ -53,6 +58,7 @@ stages:
     deps:
       - data/prepared
       - models/model.json
+      - models/settings.json
       - src/evaluate.py
       - src/gdfit/__init__.py
       - src/gdfit/common
@@ -63,7 +69,7 @@ stages:
       - src/gdfit/outputs/evaluation.py
       - src/gdfit/outputs/fitting.py
       - src/gdfit/outputs/prepared.py
-    params: [alpha, maxloop, epsilon, method, scale, ridge, predict.at]
+    params: [alpha, predict.at]
     outs:
       - metrics/summary.txt: {cache: false}
     metrics:
@@ -99,6 +105,7 @@ stages:
       - models/baseline.json
       - metrics/exact.json
       - plots/history.csv
+      - models/settings.json
       - src/plot.py
       - src/gdfit/__init__.py
       - src/gdfit/common
@@ -109,7 +116,7 @@ stages:
       - src/gdfit/outputs/__init__.py
       - src/gdfit/outputs/fitting.py
       - src/gdfit/outputs/prepared.py
-    params: [ridge, plot]
+    params: [plot]
     plots:
       - plots/fit.png: {cache: false}
       - plots/cost.png: {cache: false}
@@ -121,6 +128,7 @@ stages:
     cmd: python src/sweep.py
     deps:
       - data/prepared
+      - models/settings.json
       - src/sweep.py
       - src/gdfit/__init__.py
       - src/gdfit/common
@@ -131,7 +139,7 @@ stages:
       - src/gdfit/outputs/__init__.py
       - src/gdfit/outputs/prepared.py
       - src/gdfit/outputs/sweeping.py
-    params: [maxloop, epsilon, method, scale, ridge, sweep]
+    params: [sweep]
     plots:
       - plots/sweep.png: {cache: false}
       - plots/sweep.csv: {cache: false, x: alpha, y: cost, template: scatter}

@@ -3,14 +3,14 @@
 from gdfit.common.errors import reported
 from gdfit.common.files import write
 from gdfit.common.printing import aligned, figure
-from gdfit.common.stage import as_experiment, read_params
+from gdfit.common.stage import SETTINGS, as_experiment, read_params
 from gdfit.outputs.fitting import cautions, describe_run, fit_files
 from gdfit.outputs.prepared import describe_left_out, read_prepared
 from gdfit.solve.fit import Solved
 from gdfit.solve.model import Model
 
 with reported(as_experiment):
-    params = read_params("alpha", "maxloop", "epsilon", "method", "scale", "ridge")
+    params = read_params("alpha", *SETTINGS)
     solved = Solved.of(read_prepared(), params.ridge)
     run = solved.descend(params)
     model = Model.of(solved, run.end)

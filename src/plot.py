@@ -4,14 +4,14 @@ from pathlib import Path
 
 from gdfit.common.errors import reported
 from gdfit.common.files import read_json, write
-from gdfit.common.stage import as_experiment, read_params
+from gdfit.common.stage import SETTINGS, as_experiment, read_params
 from gdfit.figures.gallery import figure_files
 from gdfit.outputs.fitting import BASELINE_MODEL, HISTORY, MODEL, parse_history, read_model
 from gdfit.outputs.prepared import read_prepared
 from gdfit.solve.fit import Solved
 
 with reported(as_experiment):
-    params = read_params("ridge", "plot")
+    params = read_params(*SETTINGS, "plot")
     files = figure_files(
         Solved.unchecked(read_prepared(), params.ridge),
         read_model(Path(MODEL)),

@@ -1,7 +1,28 @@
+"""params.yaml, and the flags and remedies that are built from its definitions."""
+
+import random
+import shlex
+import shutil
+from pathlib import Path
+
 import pytest
+from dvc.utils.hydra import apply_overrides
+from dvc.utils.serialize import load_yaml, loads_yaml
+from support import ROOT
 
 from gdfit import GdfitError
-from gdfit.common.stage import read_params
+from gdfit.cli.parser import as_command, build_parser
+from gdfit.common.params import Data, Descent, Split, sorted_options
+from gdfit.common.stage import as_experiment, read_params
+from gdfit.common.yaml12 import parse_yaml
+
+FIXES = [
+    {"alpha": 1e-9, "method": "momentum", "scale": True, "maxloop": 20},
+    {"intercept": False, "header": False, "separator": ";", "decimal": ","},
+    {"header": 3, "folds": 2, "holdout": 0.25, "sheet": "2024", "missing": "drop"},
+    {"target": "月租 (元)", "ignore": ["-a", "b, c", 'say "d"', "it's", "null", "no", "e\\"]},
+    {"target": "true", "weight": "-w", "features": ["1e3", "x=y", "a:b"]},
+]
 
 
 @pytest.fixture
@@ -39,3 +60,53 @@ def test_values_are_read_as_dvc_writes_them(read):
     params = read("epsilon: 1e-09\nmaxloop: 1000.0\ndata: {target: no}\nplot: {labels: {2024: on}}")
     assert (params.epsilon, params.maxloop, params.data.target) == (1e-9, 1000, "no")
     assert params.plot.labels == {"2024": "on"}
+
+
+def test_scalars_are_read_as_dvc_reads_them():
+    seeded = random.Random(0)
+    words = "no on y True NULL ~ 010 0o17 0x1F 0b11 1_000 1:30 .5 5. 1e3 1E-9 -.inf +1 0,5"
+    numbers = ["".join(seeded.choices("0189.e-+", k=seeded.randint(2, 5))) for _ in range(500)]
+    text = "".join(f"k{at}: {word}\n" for at, word in enumerate(words.split() + numbers))
+    assert repr(parse_yaml(text.encode(), "")) == repr(loads_yaml(text))
+
+
+@pytest.mark.parametrize("name", ["params.yaml", "dvc.yaml", "dvc.lock"])
+def test_the_projects_files_are_read_as_dvc_reads_them(name):
+    assert parse_yaml((ROOT / name).read_bytes(), name) == load_yaml(ROOT / name)
+
+
+def test_an_experiment_changes_one_line_of_the_shipped_file(tmp_path):
+    copy = Path(shutil.copy(ROOT / "params.yaml", tmp_path))
+    apply_overrides(copy, ["alpha=0.01"])
+    before, after = (path.read_bytes().splitlines() for path in (ROOT / "params.yaml", copy))
+    assert sum(old != new for old, new in zip(before, after, strict=True)) == 1
+
+
+def chosen(fix, *sections):
+    values = {name: value for section in sections for name, value in section}
+    return {name: values[name] for name in fix}
+
+
+@pytest.mark.parametrize("fix", FIXES)
+@pytest.mark.parametrize("text", ["alpha: 1", (ROOT / "params.yaml").read_text(encoding="utf-8")])
+def test_a_remedy_for_dvc_sets_its_options(read, text, fix):
+    read(text)
+    apply_overrides("params.yaml", shlex.split(as_experiment(fix))[4::2])
+    params = read_params()
+    assert chosen(fix, params, params.data, params.split) == fix
+
+
+@pytest.mark.parametrize("fix", FIXES)
+def test_a_remedy_for_the_command_line_sets_its_options(fix):
+    command = as_command({"command": "fit", "file": "a.csv"}, fix)
+    given = vars(build_parser().parse_args(shlex.split(command)[1:]))
+    del given["command"], given["file"]
+    assert chosen(fix, *sorted_options(given)) == fix
+
+
+def test_every_key_is_a_flag_with_help(capsys):
+    with pytest.raises(SystemExit):
+        build_parser().parse_args(["fit", "--help"])
+    printed = capsys.readouterr().out
+    for name, field in (Data.model_fields | Split.model_fields | Descent.model_fields).items():
+        assert name == "path" or (field.description and f"--{name.replace('_', '-')}" in printed)

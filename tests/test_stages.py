@@ -5,7 +5,7 @@ import ast
 import pytest
 from support import ROOT
 
-from gdfit.common.stage import parse_yaml
+from gdfit.common.yaml12 import parse_yaml
 
 SOURCE = ROOT / "src"
 STAGES = {
@@ -42,11 +42,3 @@ def test_code_deps_are_the_imports(name):
     assert any("reading" in file.parts for file in files) == (name in ("load", "predict"))
     assert [f for f in files if not any(f.is_relative_to(dep) for dep in deps)] == []
     assert [dep for dep in deps if not any(f.is_relative_to(dep) for f in files)] == []
-
-
-@pytest.mark.parametrize("name", STAGES)
-def test_a_stage_reads_just_the_params_that_it_declares(name):
-    calls = [node for node in nodes(SOURCE / f"{name}.py") if isinstance(node, ast.Call)]
-    (call,) = [call for call in calls if getattr(call.func, "id", "") == "read_params"]
-    assert ([key.value for key in call.args] or [{"params.yaml": None}]) == STAGES[name]["params"]
-    assert STAGES[name]["cmd"].startswith(f"python src/{name}.py")

@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_allclose
 from support import contents, least_squares, random_frame, values
 
-from gdfit.common.stage import parse_yaml
+from gdfit.common.yaml12 import parse_yaml
 
 NAME = "我的 rents (2024).csv"
 FRAME = random_frame(0, levels=3)

@@ -1,4 +1,8 @@
-"""Every option, with its default and its range, for params.yaml, the CLI and the API."""
+"""Every option, with its default and its range, for params.yaml, the CLI and the API.
+
+A field of `Descent`, `Data` or `Split` is at once a key of params.yaml, a keyword of `gdfit.fit`
+and a flag, whose help is the field's description.
+"""
 
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, TypeVar
@@ -26,6 +30,11 @@ def _listed(value: object) -> object:
 
 Whole = Annotated[int, BeforeValidator(_whole)]
 Positive = Annotated[float, Field(gt=0)]
+Separator = Annotated[
+    str,
+    Field(pattern=r"^(tab|space|[\t !#-/:-@\[-`{-~])$"),
+    BeforeValidator(lambda value: "tab" if value == r"\t" else value),  # as typed in a shell
+]
 Column = str | int
 Columns = Annotated[list[Column], BeforeValidator(_listed)]
 Cells = Annotated[list[str | int | float], BeforeValidator(_listed)]
@@ -34,18 +43,26 @@ Points = dict[Name, Annotated[list[float | str | bool], BeforeValidator(_listed)
 
 
 class Section(BaseModel):
+    """A group of options that refuses unknown keys and wrong types."""
+
     model_config = ConfigDict(
         extra="forbid", strict=True, frozen=True, allow_inf_nan=False, defer_build=True
     )
 
 
 class Descent(Section):
-    alpha: Positive | Literal["auto"] = "auto"
-    maxloop: Whole = Field(default=1500, ge=1)
-    epsilon: float = Field(default=0, ge=0)
-    method: Literal["batch", "momentum", "auto"] = "auto"
-    scale: bool = False
-    ridge: float = Field(default=0, ge=0, le=1e100)
+    """How to descend: the top level of params.yaml."""
+
+    alpha: Positive | Literal["auto"] = Field(default="auto", description="the learning rate")
+    maxloop: Whole = Field(default=1500, ge=1, description="most updates of theta")
+    epsilon: float = Field(default=0, ge=0, description="stop under this cost")
+    method: Literal["batch", "momentum", "auto"] = Field(
+        default="auto", description="the update rule; batch if only an alpha is given"
+    )
+    scale: bool = Field(default=False, description="descend on standardised columns")
+    ridge: float = Field(
+        default=0, ge=0, le=1e100, description="penalty on the standardised coefficients"
+    )
 
     @model_validator(mode="before")
     @classmethod
@@ -56,53 +73,64 @@ class Descent(Section):
 class Reading(Section):
     """How to read a file. None means that the file shows it."""
 
-    separator: Annotated[str, Field(pattern=r"^(tab|space|[\t !#-/:-@\[-`{-~])$")] | None = None
-    decimal: Literal[".", ","] | None = None
-    header: bool | Annotated[int, Field(ge=1)] | None = None
-    encoding: str | None = None
-    sheet: Column | None = None
-    missing: Literal["error", "drop", "fill"] = Field(
-        default="error", description="for a row with a gap: refuse it, drop it, or fill the gap"
+    separator: Separator | None = Field(default=None, description="one character, tab or space")
+    decimal: Literal[".", ","] | None = Field(default=None, description="the decimal mark")
+    header: bool | Annotated[int, Field(ge=1)] | None = Field(
+        default=None, description="true, false, or the header's line number"
     )
-    missing_values: Cells | None = Field(
-        default=None, description="further values that mean missing, such as -999"
-    )
-    not_missing: Cells | None = Field(
-        default=None, description="values that look missing but are real, such as 9999 or NA"
-    )
-    dates: Literal["dmy", "mdy"] | None = Field(
-        default=None, description="whether 01/02/2024 has its day or its month first"
+    encoding: str | None = Field(default=None, description="such as utf-8, gbk or cp1252")
+    sheet: Column | None = Field(default=None, description="a workbook's sheet")
+    missing: Literal["error", "drop"] = Field(
+        default="error", description="what to do with a row that lacks a value"
     )
 
 
 class Data(Reading):
+    """The table, and the part that each of its columns plays."""
+
     path: str = ""
-    target: Column | None = None
-    features: Columns | None = None
-    ignore: Columns | None = None
-    weight: Column | None = None
-    case: Literal["keep", "merge"] | None = None
-    degree: Whole = Field(default=1, ge=1, le=20)
-    intercept: bool = True
+    target: Column | None = Field(
+        default=None, description="the column to predict (default: the last)"
+    )
+    features: Columns | None = Field(
+        default=None, description="the columns to fit on (default: every other usable one)"
+    )
+    ignore: Columns | None = Field(default=None, description="columns to leave out")
+    weight: Column | None = Field(default=None, description="a column of row weights")
+    case: Literal["keep", "merge"] | None = Field(
+        default=None, description="for levels that differ only in letter case"
+    )
+    degree: Whole = Field(default=1, ge=1, le=20, description="highest power of each number column")
+    intercept: bool = Field(default=True, description="fit a constant term")
 
 
 class Split(Section):
-    folds: Whole = Field(default=5, ge=1, le=20)
-    holdout: float = Field(default=0, ge=0, lt=1)
-    seed: Whole = Field(default=0, ge=0, lt=2**32)
+    """Which rows validate the fit."""
+
+    folds: Whole = Field(default=5, ge=1, le=20, description="for cross-validation")
+    holdout: float = Field(
+        default=0, ge=0, lt=1, description="share of the rows to keep out of the fit"
+    )
+    seed: Whole = Field(default=0, ge=0, lt=2**32, description="for folds, hold-out and sample")
 
 
 class Predict(Reading):
+    """What the pipeline predicts, and how it reads those files."""
+
     at: Points = {}
     # A name becomes part of a stage's command and of a file name.
     files: dict[Annotated[Name, Field(pattern=r"^\w[\w-]*$")], str] = {}
 
 
 class Sweep(Section):
+    """The descents that the sweep compares."""
+
     alpha: Annotated[list[Positive], BeforeValidator(_listed)] = Field(default=[], max_length=1000)
 
 
 class Plot(Section):
+    """How the figures are labelled."""
+
     labels: dict[Name, Name] = {}
 
 

@@ -6,26 +6,20 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from ruamel.yaml import YAML
-from ruamel.yaml.error import YAMLError
-
-from gdfit.common.errors import GdfitError
-from gdfit.common.params import Data, Params, validated
+from gdfit.common.params import Data, Descent, Params, Reading, Split, validated
+from gdfit.common.yaml12 import parse_yaml
 
 PARAMS = Path("params.yaml")
+# The keys that the check stage copies to SETTINGS_FILE. A stage that depends on that file may read
+# them all. Alpha is left out so that a new one does not run the sweep again.
+SETTINGS = tuple(key for key in Descent.model_fields if key != "alpha")
+SETTINGS_FILE = "models/settings.json"
+# What `-S` would take for something other than text.
+_RESERVED_WORDS = ("true", "false", "null", "inf", "nan")
 
 
-def parse_yaml(content: bytes, name: str) -> dict[str, Any]:
-    """YAML 1.2, as DVC writes it. PyYAML would read 1e-09 as text, and a column `no` as false."""
-    try:
-        values = YAML(typ="safe", pure=True).load(content)
-    except YAMLError as error:
-        mark = getattr(error, "problem_mark", None)
-        place = f"{name}, line {mark.line + 1}" if mark else name
-        raise GdfitError(f"{place}: {getattr(error, 'problem', 'not valid YAML')}") from None
-    if not isinstance(values, dict):
-        raise GdfitError(f"{name} should hold lines of the form `key: value`")
-    return values
+def _stored() -> dict[str, Any]:
+    return parse_yaml(PARAMS.read_bytes(), str(PARAMS))
 
 
 def read_params(*keys: str) -> Params:
@@ -33,24 +27,50 @@ def read_params(*keys: str) -> Params:
 
     A stage names just the keys that dvc.yaml declares for it, so no other can change its result.
     """
-    values = parse_yaml(PARAMS.read_bytes(), str(PARAMS))
+    values = _stored()
     chosen = {} if keys else values
     for key, _, inner in (key.partition(".") for key in keys):
-        if key in values:
-            chosen[key] = {inner: values[key][inner]} if inner else values[key]
+        if key in values and not inner:
+            chosen[key] = values[key]
+        elif isinstance(values.get(key), dict) and inner in values[key]:
+            chosen.setdefault(key, {})[inner] = values[key][inner]
     return validated(Params, chosen, f"{PARAMS}: ")
 
 
-def _override(value: object) -> str:
-    if isinstance(value, list):
-        return f"[{','.join(map(_override, value))}]"
-    if isinstance(value, str) and not re.fullmatch(r"[A-Za-z_]\w*", value, re.ASCII):
-        return '"{}"'.format(value.replace('"', r"\"").replace("${", r"\${"))
-    return str(value)
-
-
-def as_experiment(fix: Mapping[str, object], section: str = "data.") -> str:
+def as_experiment(fix: Mapping[str, object], section: str = "data") -> str:
+    """The experiment that sets these options. The options of reading go to `section`."""
+    stored = _stored() if PARAMS.is_file() else {}
     words = ["dvc", "exp", "run"]
     for name, value in fix.items():
-        words += ["-S", f"{section * (name in Data.model_fields)}{name}={_override(value)}"]
+        key = _key(name, section)
+        outer, _, inner = key.rpartition(".")
+        siblings = (stored.get(outer) or {}) if outer else stored
+        if inner not in siblings:
+            key = f"++{key}"
+        words += ["-S", f"{key}={_override(value)}"]
     return shlex.join(words)
+
+
+def _key(option: str, reading_section: str) -> str:
+    if option in Reading.model_fields:
+        return f"{reading_section}.{option}"
+    if option in Data.model_fields:
+        return f"data.{option}"
+    if option in Split.model_fields:
+        return f"split.{option}"
+    return option
+
+
+def _override(value: object) -> str:
+    """A value in Hydra's grammar, which `-S` follows."""
+    if value is None:
+        return "null"
+    if isinstance(value, list | tuple):
+        return f"[{','.join(map(_override, value))}]"
+    if not isinstance(value, str):
+        return str(value).lower()
+    if re.fullmatch(r"[A-Za-z_]\w*", value, re.ASCII) and value.lower() not in _RESERVED_WORDS:
+        return value
+    # Backslashes escape only before a quote, the closing one included.
+    escaped = re.sub(r'(\\+)("|\Z)', r"\1\1\2", value).replace('"', r"\"").replace("${", r"\${")
+    return f'"{escaped}"'

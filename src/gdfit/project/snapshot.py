@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from gdfit.common.errors import GdfitError
-from gdfit.common.stage import parse_yaml
+from gdfit.common.yaml12 import parse_yaml
 from gdfit.project.tools import git, try_git
 
 

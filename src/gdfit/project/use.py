@@ -23,7 +23,7 @@ EXAMPLE = "data/cities.txt"
 def use(table: Path, options: Mapping[str, Any]) -> str:
     require_project()
     params = read_params()
-    result = fit(table, **options, **params.split.model_dump(), ridge=params.ridge)
+    result = fit(table, **{**params.split.model_dump(), **options}, ridge=params.ridge)
     stored = _store(table)
     data = sorted_options({**options, "path": stored})[0]
     write({str(PARAMS): _updated_params(data, from_example=params.data.path == EXAMPLE != stored)})
