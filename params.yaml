@@ -27,8 +27,7 @@ split:
 predict:
   at: {population: [3.5, 7, 500]}
   files: {}              # name: path, one stage each
-sweep:
-  alpha: [0.001, 0.003, 0.01, 0.02, 0.03]
+sweep: {alpha: [0.001, 0.003, 0.01, 0.02, 0.03]}
 plot:
   labels:
     population: Population 城市人口(万)
