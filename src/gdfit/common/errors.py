@@ -10,18 +10,34 @@ Spelling = Callable[[Mapping[str, object]], str]
 
 
 def as_keywords(fix: Mapping[str, object]) -> str:
+    """A change of options as keywords of `gdfit.fit`."""
     return ", ".join(f"{name}={value!r}" for name, value in fix.items())
 
 
 class GdfitError(ValueError):
-    """A message for the user. `fix` holds the options that mend the run, if any do."""
+    """A message for the user. `fix` holds the options that mend the run, if any do.
 
-    def __init__(self, message: str, **fix: object) -> None:
+    Where only the user can tell which of several fixes is right, `choices` holds each under the
+    words that say when it applies, and `fix` is empty.
+    """
+
+    def __init__(
+        self,
+        message: str,
+        choices: Mapping[str, Mapping[str, object]] | None = None,
+        /,
+        **fix: object,
+    ) -> None:
         super().__init__(message)
         self.message = message
+        self.choices = dict(choices or {})
         self.fix = fix
 
     def spelled(self, spell: Spelling) -> str:
+        """The message, with its fixes as one interface spells them."""
+        if self.choices:
+            lines = [f"{when}: {spell(fix)}" for when, fix in self.choices.items()]
+            return "\n".join([self.message, *lines])
         return f"{self.message}: {spell(self.fix)}" if self.fix else self.message
 
     def __str__(self) -> str:
@@ -52,4 +68,4 @@ def naming(file: str) -> Iterator[None]:
     try:
         yield
     except GdfitError as error:
-        raise GdfitError(f"{file}: {error.message}", **error.fix) from None
+        raise GdfitError(f"{file}: {error.message}", error.choices, **error.fix) from None

@@ -80,7 +80,7 @@ class Reading(Section):
     )
     encoding: str | None = Field(default=None, description="such as utf-8, gbk or cp1252")
     sheet: Column | None = Field(default=None, description="a workbook's sheet")
-    missing: Literal["error", "drop"] = Field(
+    missing: Literal["error", "drop", "fill"] = Field(
         default="error", description="what to do with a row that lacks a value"
     )
 

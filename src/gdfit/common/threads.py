@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
+from threading import Lock
 from typing import Any, TypeVar
 
 from threadpoolctl import ThreadpoolController
@@ -18,6 +19,7 @@ MAX_THREADS = 8
 
 
 def cores() -> int:
+    """How many threads a scan uses."""
     usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     return min(usable or 1, MAX_THREADS)
 
@@ -48,11 +50,36 @@ def _blas() -> Any:
     return ThreadpoolController().select(user_api="blas")
 
 
+class _OneBlasThread:
+    """BLAS's thread count belongs to the whole process, so overlapping fits share one limit:
+    the first to enter sets it, and the last to leave puts back what the first found."""
+
+    def __init__(self) -> None:
+        self._lock = Lock()
+        self._users = 0
+        self._limit: Any = None
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if self._users == 0:
+                self._limit = _blas().limit(limits=1)
+            self._users += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._users -= 1
+            if self._users == 0:
+                self._limit.restore_original_limits()
+
+
+one_blas_thread = _OneBlasThread()
+
+
 @contextmanager
 def pool(threads: int) -> Iterator[ThreadPoolExecutor]:
     """Threads that each run BLAS on one core: faster on blocks, and the same for any count."""
     executor = ThreadPoolExecutor(threads)
-    with _blas().limit(limits=1):
+    with one_blas_thread:
         try:
             yield executor
         finally:
