@@ -1,7 +1,10 @@
 import shutil
+from types import SimpleNamespace
 
 import pytest
 from support import ROOT, SHARED, Project, run
+
+from gdfit.cli.main import main
 
 
 @pytest.fixture
@@ -15,6 +18,26 @@ def table(tmp_path):
         return path
 
     return write
+
+
+@pytest.fixture
+def cli(capsys):
+    """Runs `gdfit` in this process, and gives what it printed as `stdout` and `stderr`."""
+
+    def call(*words, fails=False):
+        capsys.readouterr()
+        try:
+            main(list(map(str, words)))
+            code = None
+        except SystemExit as stop:
+            code = stop.code
+        out, err = capsys.readouterr()
+        assert bool(code) == fails, f"{out}{err}{code}"
+        return SimpleNamespace(
+            stdout=out, stderr=f"{err}{code}\n" if isinstance(code, str) else err
+        )
+
+    return call
 
 
 @pytest.fixture

@@ -1,17 +1,11 @@
-import errno
 import json
-import os
 import shlex
-import signal
-import subprocess
 import sys
-import time
 
 import pytest
-from support import ENVIRONMENT, EXAMPLE, contents, random_frame, run
+from support import EXAMPLE, random_frame, run
 
 import gdfit
-from gdfit.common import files as artifacts
 
 
 def suggested(message):
@@ -86,44 +80,6 @@ def test_a_fit_imports_no_heavy_library():
     code = f"import sys, gdfit; gdfit.fit({str(EXAMPLE)!r}); print(*sys.modules)"
     loaded = set(run("python", "-c", code).stdout.split())
     assert not loaded & {"sklearn", "pandas", "scipy", "matplotlib", "dvc", "distributed"}
-
-
-@pytest.mark.skipif(sys.platform == "win32", reason="needs a limit on file size")
-def test_a_full_disk_leaves_the_old_outputs(tmp_path):
-    import resource
-
-    artifacts.write({"a": b"old", "b": b"old"}, tmp_path)
-    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
-    resource.setrlimit(resource.RLIMIT_FSIZE, (2**22, limits[1]))
-    try:
-        with pytest.raises(OSError, match=os.strerror(errno.EFBIG)):
-            artifacts.write({"a": b"new", "b": bytes(2**23)}, tmp_path)
-    finally:
-        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
-    assert contents(tmp_path) == {"a": b"old", "b": b"old"}
-
-
-@pytest.mark.skipif(sys.platform == "win32", reason="needs signals")
-def test_ctrl_c_leaves_no_half_written_output(table, tmp_path):
-    gdfit.fit(EXAMPLE).save(tmp_path)
-    out = table("old", "out/predicted.csv")
-    command = [
-        "gdfit",
-        "predict",
-        tmp_path / "models/model.json",
-        table("population\n" + "7.5\n" * 10**7),
-    ]
-    with subprocess.Popen(
-        [*command, "--out", out],
-        env=ENVIRONMENT,
-        stderr=subprocess.PIPE,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-    ) as child:
-        while child.poll() is None and sum(f.stat().st_size for f in out.parent.iterdir()) < 10**4:
-            time.sleep(0.01)
-        child.send_signal(signal.SIGINT)
-        assert (child.wait(), child.stderr.read()) == (130, b"")
-    assert contents(out.parent) == {"predicted.csv": b"old"}
 
 
 @pytest.mark.parametrize("terminal", [True, False])

@@ -9,6 +9,7 @@ from gdfit.assess.inference import infer
 from gdfit.assess.scores import all_scores
 from gdfit.common.errors import Spelling, as_keywords, naming
 from gdfit.common.files import write
+from gdfit.common.overwriting import check_run_folder
 from gdfit.common.params import Reading, sorted_options, validated
 from gdfit.common.rows import Floats
 from gdfit.outputs.evaluation import describe_exact, describe_scores, evaluation_files
@@ -73,6 +74,7 @@ class Result:
         files |= data_files(solved.summary) | fit_files(model, run)
         files |= evaluation_files(self.target, self.scores, self.exact, {})
         files |= figure_files(solved, model, library, run.history, self.exact, {})
+        check_run_folder(Path(folder), files)
         write(files, Path(folder))
 
     def cautions(self, spell: Spelling = as_keywords) -> list[str]:

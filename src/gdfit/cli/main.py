@@ -3,12 +3,13 @@
 import gc
 import io
 import sys
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from gdfit.cli.parser import as_command, build_parser
-from gdfit.common.errors import GdfitError, Spelling, reported
+from gdfit.common.errors import Spelling, reported
 
 
 def _fit(
@@ -35,12 +36,14 @@ def _predict(model: Path, file: Path, out: Path | None = None, **options: Any) -
     from contextlib import nullcontext
 
     from gdfit.common.files import replacing
+    from gdfit.common.overwriting import check_not_input, check_predictions_file
     from gdfit.common.params import Reading, validated
     from gdfit.outputs.fitting import read_model
     from gdfit.predicting.tables import write_predictions
 
-    if out and out.resolve() in (model.resolve(), file.resolve()):
-        raise GdfitError(f"--out would overwrite the input {out}; choose another name")
+    check_not_input(out or Path("/dev/stdout"), [model, file])
+    if out:
+        check_predictions_file(out)
     with replacing(out) if out else nullcontext(sys.stdout.buffer) as stream:
         write_predictions(read_model(model), file, validated(Reading, options), stream)
 
@@ -65,11 +68,12 @@ def _verify() -> None:
     print(verify())
 
 
-def main() -> None:
+def main(arguments: Sequence[str] | None = None) -> None:
+    """The `gdfit` command."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
     parser = build_parser()
-    given = vars(parser.parse_args())
+    given = vars(parser.parse_args(arguments))
     spell = partial(as_command, dict(given))
     commands: dict[str, Any] = {
         "fit": partial(_fit, spell),

@@ -5,6 +5,10 @@ import io
 import json
 import os
 import re
+import signal
+import stat
+import sys
+import threading
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -14,27 +18,56 @@ from gdfit.common.errors import GdfitError
 
 Files = dict[str, bytes]
 
-DIGITS = 10
+DIGITS = 10  # of a metric; processors differ in the later ones
+_KILLED_BY = 128  # shells report a signal as this plus its number
 # A spreadsheet runs a cell that starts like this, unless the cell is just a number.
 FORMULA = r"^\s*[-=+@]|^[\t\r]"
 SIGNED_NUMBER = r"^ *[-+][0-9.,]*[0-9][0-9.,]*([eE][-+]?[0-9]+)? *$"
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[BinaryIO]:
-    """A file that takes the path's place only once it is complete."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{path.name}.{os.getpid()}.tmp")
+def tidy_exit() -> Iterator[None]:
+    """Turns SIGTERM into SystemExit, so that `finally` blocks remove their drafts."""
+    on_main_thread = threading.current_thread() is threading.main_thread()
+    if not on_main_thread or signal.getsignal(signal.SIGTERM) != signal.SIG_DFL:
+        yield  # signals are the caller's business
+        return
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(_KILLED_BY + number))
     try:
-        with draft.open("wb") as file:
-            yield file
-        draft.replace(path)
-    except OSError as error:
-        if error.filename in (None, str(draft)):
-            error.filename = str(path)
-        raise
+        yield
     finally:
-        draft.unlink(missing_ok=True)
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
+
+
+def is_stream(path: Path) -> bool:
+    """Whether the path is a pipe, a device or an open file's alias, and so cannot be replaced."""
+    alias = path == Path("/dev/stdout") or path.is_relative_to("/dev/fd")
+    return alias or (path.exists() and not path.is_file())
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    """A file that takes the path's place, and its mode, only once it is complete."""
+    if is_stream(path):
+        with path.open("ab") as stream:
+            yield stream
+        return
+    place = Path(os.path.realpath(path))  # a symlink stays, and what it points to is replaced
+    place.parent.mkdir(parents=True, exist_ok=True)
+    draft = place.with_name(f".gdfit-{os.urandom(8).hex()}.tmp")
+    with tidy_exit():
+        try:
+            with draft.open("xb") as file:
+                if place.exists():
+                    draft.chmod(stat.S_IMODE(place.stat().st_mode))
+                yield file
+            draft.replace(place)
+        except OSError as error:
+            if error.filename in (None, str(draft)):
+                error.filename = str(path)
+            raise
+        finally:
+            draft.unlink(missing_ok=True)
 
 
 def write(files: Mapping[str, bytes], root: Path = Path()) -> None:
@@ -47,10 +80,12 @@ def write(files: Mapping[str, bytes], root: Path = Path()) -> None:
 
 
 def as_json(value: object) -> bytes:
+    """Indented, so that a diff shows one value on a line."""
     return (json.dumps(value, indent=2, ensure_ascii=False, allow_nan=False) + "\n").encode()
 
 
 def read_json(path: Path) -> Any:
+    """The file's value, or one sentence if it is damaged."""
     try:
         return json.loads(path.read_bytes())
     except ValueError:
@@ -60,7 +95,9 @@ def read_json(path: Path) -> Any:
 def _rounded(value: Any) -> Any:
     if isinstance(value, dict):
         return {key: _rounded(item) for key, item in value.items()}
-    return float(f"{value:.{DIGITS}g}") + 0.0 if isinstance(value, float) else value
+    if isinstance(value, float):
+        return float(f"{value:.{DIGITS}g}") + 0.0  # adding zero turns -0.0 into 0.0
+    return value
 
 
 def as_metrics(value: Mapping[str, Any]) -> bytes:
@@ -69,8 +106,9 @@ def as_metrics(value: Mapping[str, Any]) -> bytes:
 
 
 def as_csv(header: Sequence[str], rows: Iterable[Sequence[object]]) -> bytes:
+    """CSV with rounded numbers, and names that no spreadsheet runs."""
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
-    writer.writerow("'" * bool(re.match(FORMULA, name)) + name for name in header)
+    writer.writerow(f"'{name}" if re.match(FORMULA, name) else name for name in header)
     writer.writerows(map(_rounded, row) for row in rows)
     return text.getvalue().encode()

@@ -22,7 +22,7 @@ _SCALARS = {
 }
 
 
-class _Loader(yaml.SafeLoader):
+class _Loader(yaml.SafeLoader):  # type: ignore[misc]  # PyYAML ships no types
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
         """Refuses a repeated key, where PyYAML would keep the last."""
         seen = set()
@@ -31,7 +31,7 @@ class _Loader(yaml.SafeLoader):
                 problem = f"the key {key.value} is there twice"
                 raise yaml.MarkedYAMLError(problem=problem, problem_mark=key.start_mark)
             seen.add(str(key.value))
-        return super().construct_mapping(node, deep)
+        return dict(super().construct_mapping(node, deep))
 
 
 def _integer(_: _Loader, node: yaml.ScalarNode) -> int:
