@@ -5,6 +5,7 @@ import pytest
 from support import ROOT, SHARED, Project, run
 
 from gdfit.cli.main import main
+from gdfit.project.installed import TEMPLATES
 
 
 @pytest.fixture
@@ -69,7 +70,7 @@ def origin(tmp_path_factory):
             (project.path / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(ROOT / name, project.path / name)
     # The checkout may have moved on to its user's table.
-    shutil.copy(ROOT / "tests/stored/format-1/params.yaml", project.path)
+    shutil.copy(TEMPLATES / "params.yaml", project.path)
     project.git("init", "-q", "-b", "main")
     project.dvc("repro", "--force")
     project.commit("Start")

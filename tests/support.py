@@ -1,16 +1,20 @@
 """Helpers for running gdfit, git and DVC as a user does."""
 
+import hashlib
 import json
 import os
 import subprocess
 import sys
+from contextlib import chdir
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from gdfit.project.snapshot import flattened
+from gdfit.project.editing import with_params
+from gdfit.project.installed import TEMPLATES, run_stage
+from gdfit.project.snapshot import Snapshot, flattened
 
 ROOT = Path(__file__).resolve().parents[1]
 SHARED = ROOT.parent / "shared"
@@ -46,17 +50,20 @@ def run(*command, cwd=None, fails=False, env=None):
 
 
 class Project:
-    def __init__(self, path):
-        self.path = path
+    """A folder in which git, DVC and gdfit run as their own processes."""
+
+    def __init__(self, path, env=None):
+        path.mkdir(parents=True, exist_ok=True)
+        self.path, self.env = path, env
 
     def git(self, *words, **options):
         return run("git", *words, cwd=self.path, **options).stdout
 
     def dvc(self, *words, **options):
-        return run("dvc", *words, cwd=self.path, **options)
+        return run("dvc", *words, cwd=self.path, **{"env": self.env} | options)
 
     def gdfit(self, *words, **options):
-        return run("gdfit", *words, cwd=self.path, **options)
+        return run("gdfit", *words, cwd=self.path, **{"env": self.env} | options)
 
     def commit(self, message):
         self.git("add", "-A")
@@ -64,7 +71,7 @@ class Project:
 
     def clone(self, path, *options):
         run("git", "clone", "-q", *options, self.path.as_uri(), path)
-        clone = Project(path)
+        clone = Project(path, self.env)
         clone.git("config", "user.name", "test")
         clone.git("config", "user.email", "test@example.org")
         return clone
@@ -80,6 +87,24 @@ class Project:
     def stages_run(self, *words):
         lines = self.dvc(*words).stdout.splitlines()
         return [line.split("'")[1] for line in lines if line.startswith("Running stage")]
+
+
+def run_stages(folder, table=None, changes=None, stages=("load", "fit", "evaluate")):
+    """Runs stages in this process, without DVC, on a frame or a text (default: the example)."""
+    table = EXAMPLE.read_text() if table is None else table
+    content = (table if isinstance(table, str) else table.to_csv(index=False)).encode()
+    (folder / "data").mkdir(parents=True, exist_ok=True)
+    (folder / "data/table.csv").write_bytes(content)
+    changes = {"data.path": "data/table.csv", **(changes or {})}
+    params = with_params((TEMPLATES / "params.yaml").read_bytes(), changes)
+    (folder / "params.yaml").write_bytes(params)
+    dep = {"path": "data/table.csv", "md5": hashlib.md5(content).hexdigest()}
+    lock = {"stages": {"load": {"deps": [dep]}, "evaluate": {}}}
+    (folder / "dvc.lock").write_text(json.dumps(lock))
+    with chdir(folder):
+        for stage in stages:
+            run_stage(stage, [])
+    return Snapshot(folder.name, root=folder)
 
 
 def contents(folder, *parts):

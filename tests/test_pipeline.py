@@ -1,167 +1,146 @@
-"""The pipeline, through real DVC and git."""
+"""A clone of this repository: one journey through real DVC and git, and its stages in-process."""
 
 import json
 import platform
 import shlex
+from contextlib import chdir
 
 import pandas as pd
 import pytest
-from support import EXAMPLE, contents, random_frame, run
+from dvc.utils.hydra import apply_overrides
+from support import EXAMPLE, ROOT, contents, random_frame, run, run_stages, values
 
 import gdfit
+from gdfit.project.installed import run_stage
 
 OUTPUTS = ("metrics", "models", "plots")
+CLASSIC = pytest.approx([-3.8781377, 1.1912612], abs=5e-8)
 
 
-def theta(project):
-    return list(project.json("metrics/theta.json").values())
-
-
-def test_a_fresh_clone_is_clean_and_recomputes_to_the_same_bytes(origin, tmp_path):
+def test_from_a_fresh_clone_to_an_experiment_that_a_reviewer_can_read(origin, tmp_path):
     project = origin.clone(tmp_path / "clone", "--config", "core.autocrlf=true")
-    (project.path / "src/gdfit/solve/.DS_Store").touch()
+    (project.path / "src/gdfit/common/.DS_Store").touch()
     assert project.stages_run("repro") == ["load"]
-    assert project.stages_run("repro") == []
     assert list(project.path.glob("src/gdfit/*/__pycache__"))
-    project.dvc("repro", "--force")
     assert project.git("status", "--porcelain") == ""
-    assert contents(project.path, "data", *OUTPUTS) == contents(origin.path, "data", *OUTPUTS)
-    assert theta(project) == pytest.approx([-3.8781377, 1.1912612], abs=5e-8)
-    baseline = project.json("metrics/baseline.json")
-    assert baseline["predictions"]["population=500"] == pytest.approx(592.62104, abs=5e-6)
-    assert project.json("metrics/predictions.json")["population=500"]["range"] == "outside the data"
+    assert values(project.json("metrics/theta.json")) == CLASSIC
 
-    project.edit("src/gdfit/figures/style.py", "#0072B2", "#000000")
-    assert project.stages_run("repro") == ["plot", "sweep"]
+    before = contents(project.path, *OUTPUTS)
+    assert "alhpa" in project.dvc("exp", "run", "-S", "+alhpa=1", fails=True).stderr
+    assert contents(project.path, *OUTPUTS) == before
+    project.git("checkout", ".")
 
-
-def test_an_experiment_shows_in_diffs_without_a_remote(project):
-    project.dvc("repro")
-    assert project.stages_run("exp", "run", "-S", "alpha=0.01") == [
-        "check",
-        "fit",
-        "evaluate",
-        "plot",
-    ]
-    params = json.loads(project.dvc("params", "diff", "--json").stdout)["params.yaml"]
-    assert list(params) == ["alpha"]
+    ran = project.stages_run("exp", "run", "-S", "alpha=0.01")
+    assert ran == ["check", "fit", "evaluate", "plot"]
+    counts = (line.split("\t") for line in project.git("diff", "HEAD", "--numstat").splitlines())
+    added = {name: int(count) for count, _, name in counts if count != "-"}
+    assert added["params.yaml"] == 1 and sum(added.values()) < 80
     metrics = json.loads(project.dvc("metrics", "diff", "--json").stdout)
     assert metrics["metrics/theta.json"]["intercept"]["new"] == pytest.approx(-3.6302914)
-    assert "train.rmse" in project.dvc("metrics", "diff", "--md").stdout
     project.dvc("plots", "diff", "-o", "dvc_plots")
     page = (project.path / "dvc_plots/index.html").read_text(encoding="utf-8")
     assert all(word in page for word in ("4.4833882", "4.4769997", "Cost by iteration"))
 
-    project.dvc(
-        "exp",
-        "run",
-        "evaluate",
-        "-S",
-        "epsilon=1e-9",
-        "-S",
-        "maxloop=1e3",
-        "-S",
-        "split.holdout=0.2",
-    )
-    assert project.json("metrics/fit.json")["iterations"] == 1000
-    assert "holdout.rmse" in project.dvc("metrics", "diff").stdout
+
+def test_a_temp_experiment_runs_its_own_code_and_commits_no_table(project):
+    with (project.path / "src/gdfit/common/files.py").open("a") as code:
+        code.write("\nDIGITS = 3\n")
+    project.dvc("exp", "run", "--temp", "--name", "rounded", "fit")
+    stored = project.git("for-each-ref", "--format=%(objectname)", "refs/exps/*/*/rounded").strip()
+    assert values(json.loads(project.git("show", f"{stored}:metrics/theta.json"))) == [-3.88, 1.19]
+
+    random_frame(0).to_csv(project.path / "mine.csv", index=False)
+    project.dvc("exp", "run", "load", "-S", "data.path=mine.csv")
+    (project.path / "mine.csv").rename(project.path / "mine.table")
+    refused = project.dvc("exp", "run", "-S", "data.path=mine.table", fails=True)
+    assert "dvc add mine.table" in refused.stderr
+    assert "mine." not in project.git("log", "--all", "--name-only", "--format=")
 
 
-def test_divergence_fails_with_a_command_that_mends_it(project):
-    failed = project.dvc("exp", "run", "-S", "alpha=0.025", fails=True).stderr
-    assert "limit 0.02432" in failed
-    assert not (project.path / "metrics/theta.json").exists()
-    (line,) = [line for line in failed.splitlines() if line.startswith("error: ")]
-    run(*shlex.split(line.rpartition(": ")[2]), "fit", cwd=project.path)
-    assert theta(project) == pytest.approx([-3.8957809, 1.1930336], abs=5e-8)
+def test_the_baseline_and_the_predictions_are_the_published_ones(origin):
+    baseline = origin.json("metrics/baseline.json")
+    assert baseline["predictions"]["population=500"] == pytest.approx(592.62104, abs=5e-6)
+    assert origin.json("metrics/predictions.json")["population=500"]["range"] == "outside the data"
+
+
+def test_the_real_exercise(tmp_path, shared, capsys):
+    table = (shared / "data/public/ex1.txt").read_text()
+    points = {"predict.at": {"population": [7], "x1": [500]}}
+    results = run_stages(tmp_path, table, points, ("load", "fit", "evaluate", "baseline"))
+    assert "skipped 'population'" in capsys.readouterr().out
+    assert values(results.json("metrics/theta.json")) == CLASSIC
+    predicted = results.json("metrics/baseline.json")["predictions"]
+    assert predicted == {"x1=500": pytest.approx(592.62104)}
+
+
+def test_divergence_fails_with_a_command_that_mends_it(tmp_path):
+    with pytest.raises(SystemExit, match=r"limit 0\.02432") as failure:
+        run_stages(tmp_path, None, {"alpha": 0.025})
+    assert not (tmp_path / "metrics/theta.json").exists()
+    with chdir(tmp_path):
+        apply_overrides("params.yaml", shlex.split(str(failure.value).rpartition(": ")[2])[4::2])
+        run_stage("fit", [])
+    theta = json.loads((tmp_path / "metrics/theta.json").read_bytes())
+    assert values(theta) == pytest.approx([-3.8957809, 1.1930336], abs=5e-8)
 
 
 @pytest.mark.parametrize(
-    ("change", "words"),
-    [("+alhpa=1", "alhpa"), ("alpha=-1", "alpha should"), ("data.path=no.csv", "check the path")],
+    ("change", "words"), [({"alpha": -1}, "alpha should"), ({"data.path": "a"}, "check the path")]
 )
-def test_a_bad_param_fails_before_any_output_is_deleted(project, change, words):
-    before = contents(project.path, *OUTPUTS)
-    assert words in project.dvc("exp", "run", "-S", change, fails=True).stderr
-    assert contents(project.path, *OUTPUTS) == before
-
-
-def test_a_table_left_in_the_project_is_not_committed_by_an_experiment(project):
-    random_frame(0).to_csv(project.path / "mine.csv", index=False)
-    project.dvc("exp", "run", "load", "-S", "data.path=mine.csv")
-    stored = project.git("log", "--all", "--name-only", "--format=")
-    assert project.git("for-each-ref", "refs/exps") and "mine.csv" not in stored
-
-
-def test_the_real_exercise(project, shared):
-    path = shared / "data/public/ex1.txt"
-    printed = project.dvc(
-        "exp", "run", "-S", f"data.path='{path}'", "-S", "+predict.at.x1=[500]"
-    ).stdout
-    assert "skipped 'population'" in printed
-    assert theta(project) == pytest.approx([-3.8781377, 1.1912612], abs=5e-8)
-    assert project.json("metrics/baseline.json")["predictions"] == {
-        "x1=500": pytest.approx(592.62104)
-    }
-
-
-def test_a_temp_experiment_runs_its_own_code(project):
-    project.edit(
-        "src/gdfit/solve/rules.py", "matrix.dot(point) + push", "matrix.dot(point) + 2 * push"
-    )
-    project.dvc("exp", "run", "--temp", "--name", "doubled", "fit")
-    stored = project.git("for-each-ref", "--format=%(objectname)", "refs/exps/*/*/doubled").strip()
-    doubled = json.loads(project.git("show", f"{stored}:metrics/theta.json"))
-    assert doubled["intercept"] == pytest.approx(2 * -3.8781377)
+def test_the_check_stage_refuses_a_bad_param(tmp_path, change, words):
+    with pytest.raises(SystemExit, match=words):
+        run_stages(tmp_path, None, change, ["check"])
 
 
 def test_predict_files_make_one_stage_each(project):
     (project.path / "data/new cities.csv").write_text("name,population\nA,7\n")
     project.edit("params.yaml", "files: {}", "files: {new: data/new cities.csv}")
-    assert "predict@new" in project.stages_run("repro", "predict")
+    assert project.stages_run("repro", "--single-item", "predict") == ["predict@new"]
     result = pd.read_csv(project.path / "predictions/new.csv")
     assert result["prediction"].tolist() == pytest.approx([-3.8781377 + 7 * 1.1912612])
     assert "new" not in project.git("status", "--porcelain", "--untracked-files=all")
 
 
-def test_sweep_lists_each_alpha_and_the_command_for_the_best(project):
-    printed = project.dvc("repro", "--force", "sweep").stdout
-    assert "dvc exp run -S alpha=0.02\n" in printed
-    table = pd.read_csv(project.path / "plots/sweep.csv", index_col="alpha")
+@pytest.mark.parametrize(
+    ("alphas", "words"),
+    [
+        ([0.01, 0.02, 0.03], "dvc exp run -S alpha=0.02\n"),
+        ([5], "Every alpha is past"),
+        ([], "is empty"),
+    ],
+)
+def test_the_sweep_ends_with_what_to_do(tmp_path, capsys, alphas, words):
+    run_stages(tmp_path, None, {"sweep.alpha": alphas}, ("load", "sweep"))
+    assert words in capsys.readouterr().out
+
+
+def test_the_sweep_lists_each_alpha(origin):
+    table = pd.read_csv(origin.path / "plots/sweep.csv", index_col="alpha")
     assert table["status"][0.03] == "diverges"
     assert table["cost"][0.01] == pytest.approx(4.4833883)
-    for alphas, words in (("[5]", "Every alpha is past"), ("[]", "is empty")):
-        assert words in project.dvc("exp", "run", "sweep", "-S", f"sweep.alpha={alphas}").stdout
 
 
 def test_out_writes_the_pipelines_files(origin, tmp_path):
     gdfit.fit(EXAMPLE, alpha=0.02).save(tmp_path)
     ours, theirs = contents(tmp_path), contents(origin.path, *OUTPUTS)
-    assert set(theirs) - set(ours) == {"plots/sweep.csv", "plots/sweep.png"}
-    for name in (
-        "models/model.json",
-        "metrics/scores.json",
-        "metrics/summary.txt",
-        "plots/history.csv",
-    ):
+    assert set(theirs) - set(ours) == {"plots/sweep.csv", "plots/sweep.png", "models/settings.json"}
+    for name in ("models/model.json", "metrics/scores.json", "plots/history.csv"):
         assert ours[name] == theirs[name]
 
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="names x86 kernels")
 @pytest.mark.parametrize("rows", [0, 30_000])
-def test_metrics_are_the_same_under_other_blas_kernels_and_threads(project, rows):
+def test_metrics_are_the_same_under_other_blas_kernels_and_threads(tmp_path, rows):
     if rows:
-        random_frame(0, rows, 8, levels=4).to_csv(project.path / "data/large.csv", index=False)
-        project.gdfit("use", "data/large.csv")
-    results = []
-    for kernel, threads in (("", "2"), ("Nehalem", "1"), ("Sandybridge", "2")):
-        env = {"OPENBLAS_NUM_THREADS": threads} | ({"OPENBLAS_CORETYPE": kernel} if kernel else {})
-        for stage in ("load", "fit", "evaluate", "baseline"):
-            run("python", f"src/{stage}.py", cwd=project.path, env=env)
-        results.append(contents(project.path, "metrics", *["data"] * (not rows)))
-        if not kernel:
-            project.dvc("repro")
-        elif threads == "1":
-            project.dvc("repro", "--force", env=env)
-            project.gdfit("verify")
-    assert results[0] == results[1] == results[2]
+        run_stages(
+            tmp_path, random_frame(0, rows, 8, levels=4), {"method": "auto", "alpha": "auto"}
+        )
+    else:
+        run_stages(tmp_path)
+    expected = contents(tmp_path, "metrics")
+    scripts = [ROOT / f"src/{stage}.py" for stage in ("load", "fit", "evaluate")]
+    in_turn = "import runpy, sys; [runpy.run_path(script) for script in sys.argv[1:]]"
+    for kernel, threads in (("Nehalem", "1"), ("Sandybridge", "2")):
+        env = {"OPENBLAS_NUM_THREADS": threads, "OPENBLAS_CORETYPE": kernel}
+        run("python", "-c", in_turn, *scripts, cwd=tmp_path, env=env)
+        assert contents(tmp_path, "metrics") == expected

@@ -2,6 +2,7 @@ name: review
 
 on:
   pull_request:
+    types: [opened, synchronize, reopened, labeled, unlabeled]
   push:
     branches: [main]
 
@@ -40,10 +41,15 @@ jobs:
       - uses: actions/setup-python@v6
         with:
           python-version: "3.11"
-      - run: pip install -c requirements.lock ".[dvc]"
+      - run: pip install -c requirements.lock .
+      # A change of table or split is judged on the table. Add your remote's credentials here.
+      - name: Pull the tables
+        continue-on-error: true
+        run: if dvc config core.remote; then dvc pull; fi
       - name: Report
         env:
           GITHUB_TOKEN: ${{ github.token }}
+          ACCEPT: ${{ contains(github.event.pull_request.labels.*.name, 'gdfit-accept') && '--accept' || '' }}
         run: |
           git branch base HEAD^1
-          gdfit report base --github --fail-if-worse 1%
+          gdfit report base --github --fail-if-worse 1% $ACCEPT

@@ -48,6 +48,12 @@ def _predict(model: Path, file: Path, out: Path | None = None, **options: Any) -
         write_predictions(read_model(model), file, validated(Reading, options), stream)
 
 
+def _init(file: Path | None = None, workflow: bool = False, **options: Any) -> None:
+    from gdfit.project.init import init
+
+    print(init(file, options, workflow))
+
+
 def _use(file: Path, **options: Any) -> None:
     from gdfit.project.use import use
 
@@ -55,11 +61,21 @@ def _use(file: Path, **options: Any) -> None:
 
 
 def _report(
-    base: str, html: Path | None = None, fail_if_worse: float | None = None, github: bool = False
+    base: str,
+    html: Path | None = None,
+    fail_if_worse: float | None = None,
+    accept: bool = False,
+    github: bool = False,
 ) -> None:
     from gdfit.project.report import report
 
-    report(base, html, fail_if_worse, github)
+    report(base, html, fail_if_worse, accept, github)
+
+
+def _stage(name: str, arguments: list[str]) -> None:
+    from gdfit.project.installed import run_stage
+
+    run_stage(name, arguments)
 
 
 def _verify() -> None:
@@ -78,9 +94,11 @@ def main(arguments: Sequence[str] | None = None) -> None:
     commands: dict[str, Any] = {
         "fit": partial(_fit, spell),
         "predict": _predict,
+        "init": _init,
         "use": _use,
         "report": _report,
         "verify": _verify,
+        "stage": _stage,
     }
     if given.pop("version", False):
         from importlib.metadata import version

@@ -15,6 +15,8 @@ _EXAMPLES = """examples:
   gdfit fit houses.csv --features area,rooms --degree 2 --holdout 0.2 --out run
   gdfit fit data/cities.txt --alpha 0.02 --maxloop 1500
   gdfit predict run/models/model.json new.csv --out priced.csv
+  gdfit init
+  gdfit init houses.csv --target price --workflow
   gdfit use houses.csv --target price
   gdfit report main --fail-if-worse 1%
   gdfit verify"""
@@ -26,22 +28,26 @@ def _percent(text: str) -> float:
     return float(text.rstrip("%")) / 100
 
 
-def _add_file(parser: argparse.ArgumentParser) -> None:
+def _add_file(parser: argparse.ArgumentParser, optional: bool = False) -> None:
     parser.add_argument(
-        "file", type=Path, metavar="FILE", help="text, Parquet, a workbook, or a folder of them"
+        "file",
+        type=lambda text: text if text == argparse.SUPPRESS else Path(text),
+        nargs="?" if optional else None,
+        metavar="FILE",
+        help="text, Parquet, a workbook, or a folder of them",
     )
     add_flags(parser, "reading (found from the file unless given)", Reading)
 
 
-def _add_table(parser: argparse.ArgumentParser) -> None:
-    _add_file(parser)
+def _add_table(parser: argparse.ArgumentParser, optional: bool = False) -> None:
+    _add_file(parser, optional)
     add_flags(parser, "columns (by name, or by position from 1)", Data, Reading.model_fields)
     add_flags(parser, "validation", Split)
+    add_flags(parser, "descent", Descent)
 
 
 def _add_fit(parser: argparse.ArgumentParser) -> None:
     _add_table(parser)
-    add_flags(parser, "descent", Descent)
     parser.add_argument(
         "--out", type=Path, metavar="DIR", help="write models/, metrics/ and plots/ here"
     )
@@ -49,7 +55,55 @@ def _add_fit(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--scheduler", metavar="ADDRESS", help="read the table on a Dask cluster")
 
 
+def _add_model(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", type=Path, metavar="MODEL", help="a models/model.json")
+    _add_file(parser)
+
+
+def _add_predict(parser: argparse.ArgumentParser) -> None:
+    _add_model(parser)
+    parser.add_argument("--out", type=Path, metavar="CSV", help="default: standard output")
+
+
+def _add_init(parser: argparse.ArgumentParser) -> None:
+    _add_table(parser, optional=True)
+    parser.add_argument(
+        "--workflow", action="store_true", help="also review pull requests in GitHub Actions"
+    )
+
+
+def _add_report(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "base",
+        nargs="?",
+        default="HEAD",
+        metavar="BASE",
+        help="a branch, commit or experiment (default: HEAD)",
+    )
+    parser.add_argument(
+        "--html", type=Path, metavar="FILE", help="also write one self-contained page"
+    )
+    parser.add_argument(
+        "--fail-if-worse",
+        type=_percent,
+        metavar="PERCENT",
+        help="exit with 1 if RMSE rose by more, the data shifted or the change cannot be judged",
+    )
+    parser.add_argument(
+        "--accept", action="store_true", help="pass a data shift or a change that cannot be judged"
+    )
+    parser.add_argument(
+        "--github", action="store_true", help="in GitHub Actions, write the summary and a comment"
+    )
+
+
+def _add_stage(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("name", metavar="NAME", help="such as fit")
+    parser.add_argument("arguments", nargs="*", default=[], metavar="ARGUMENT")
+
+
 def build_parser() -> argparse.ArgumentParser:
+    """A parser whose result holds only the options that were given."""
     shared: dict[str, Any] = {
         "formatter_class": argparse.RawDescriptionHelpFormatter,
         "argument_default": argparse.SUPPRESS,
@@ -61,37 +115,16 @@ def build_parser() -> argparse.ArgumentParser:
 
     def command(name: str, purpose: str) -> argparse.ArgumentParser:
         examples = [line for line in _EXAMPLES.splitlines() if line.startswith(f"  gdfit {name}")]
-        epilog = "\n".join(["examples:", *examples])
+        epilog = "\n".join(["examples:", *examples]) if examples else None
         return commands.add_parser(name, help=purpose, description=purpose, epilog=epilog, **shared)
 
     _add_fit(command("fit", "fit a table and print its coefficients"))
-
-    predict = command("predict", "add a model's predictions to a table")
-    predict.add_argument("model", type=Path, metavar="MODEL", help="a models/model.json")
-    _add_file(predict)
-    predict.add_argument("--out", type=Path, metavar="CSV", help="default: standard output")
-
+    _add_predict(command("predict", "add a model's predictions to a table"))
+    _add_init(command("init", "set up the DVC pipeline here, on a table or on the example"))
     _add_table(command("use", "move the DVC pipeline to a table"))
-
-    add = command("report", "compare the workspace's results with a base, in Markdown").add_argument
-    add(
-        "base",
-        nargs="?",
-        default="HEAD",
-        metavar="BASE",
-        help="a branch, commit or experiment (default: HEAD)",
-    )
-    add("--html", type=Path, metavar="FILE", help="also write one self-contained page")
-    add(
-        "--fail-if-worse", type=_percent, metavar="PERCENT", help="exit with 1 if RMSE rose by more"
-    )
-    add(
-        "--github",
-        action="store_true",
-        help="in GitHub Actions, write the job summary and a comment",
-    )
-
+    _add_report(command("report", "compare the workspace's results with a base, in Markdown"))
     command("verify", "recompute the pipeline in a scratch copy, and compare the results")
+    _add_stage(command("stage", "run one stage, as the dvc.yaml of `gdfit init` does"))
     return parser
 
 

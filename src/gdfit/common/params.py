@@ -148,6 +148,21 @@ class Params(Descent):
         """The paths of all the tables that the pipeline reads."""
         return [self.data.path, *self.predict.files.values()]
 
+    @property
+    def options(self) -> dict[str, Any]:
+        """The keywords with which `gdfit.fit` repeats the pipeline's fit."""
+        descent = {name: getattr(self, name) for name in Descent.model_fields}
+        return descent | self.data.model_dump(exclude={"path"}) | self.split.model_dump()
+
+
+def dotted_key(option: str) -> str:
+    """Where an option stands in params.yaml, as in `split.seed`."""
+    if option in Data.model_fields:
+        return f"data.{option}"
+    if option in Split.model_fields:
+        return f"split.{option}"
+    return option
+
 
 S = TypeVar("S", bound=Section)
 

@@ -11,6 +11,14 @@ def figure(value: object, digits: int = 7) -> str:
     return "-" if value is None else str(value)
 
 
+def percent_change(before: float, after: float) -> str:
+    """Such as +1.03%; nothing where the change is from zero."""
+    if not before:
+        return ""
+    percent = 100 * (after - before) / abs(before)
+    return f"{percent:+,.0f}%" if 100 <= abs(percent) < 1e7 else f"{percent:+.3g}%"
+
+
 def aligned(rows: Sequence[Sequence[object]]) -> str:
     """The first column to the left, and the others to the right."""
     cells = [list(map(figure, row)) for row in rows]

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from gdfit.common.params import Data, Descent, Params, Reading, Split, validated
+from gdfit.common.params import Descent, Params, Reading, dotted_key, validated
 from gdfit.common.yaml12 import parse_yaml
 
 PARAMS = Path("params.yaml")
@@ -14,6 +14,8 @@ PARAMS = Path("params.yaml")
 # them all. Alpha is left out so that a new one does not run the sweep again.
 SETTINGS = tuple(key for key in Descent.model_fields if key != "alpha")
 SETTINGS_FILE = "models/settings.json"
+# Under a stage's `meta` in dvc.yaml: further keys of params.yaml that are not gdfit's.
+OTHER_PARAMS = "other_params"
 # What `-S` would take for something other than text.
 _RESERVED_WORDS = ("true", "false", "null", "inf", "nan")
 
@@ -28,7 +30,7 @@ def read_params(*keys: str) -> Params:
     A stage names just the keys that dvc.yaml declares for it, so no other can change its result.
     """
     values = _stored()
-    chosen = {} if keys else values
+    chosen = {} if keys else _without_other_stages_keys(values)
     for key, _, inner in (key.partition(".") for key in keys):
         if key in values and not inner:
             chosen[key] = values[key]
@@ -37,28 +39,33 @@ def read_params(*keys: str) -> Params:
     return validated(Params, chosen, f"{PARAMS}: ")
 
 
+def _without_other_stages_keys(values: dict[str, Any]) -> dict[str, Any]:
+    """A repository's own stages may share params.yaml. Any other unknown key stays a mistake."""
+    unknown = set(values) - set(Params.model_fields)
+    if not unknown or not Path("dvc.yaml").is_file():
+        return values
+    declared = []
+    for entry in parse_yaml(Path("dvc.yaml").read_bytes(), "dvc.yaml")["stages"].values():
+        stage = entry.get("do", entry)
+        declared += [key for key in stage.get("params", []) if isinstance(key, str)]
+        if isinstance(stage.get("meta"), dict):
+            declared += stage["meta"].get(OTHER_PARAMS, [])
+    theirs = unknown & {str(key).partition(".")[0] for key in declared}
+    return {key: value for key, value in values.items() if key not in theirs}
+
+
 def as_experiment(fix: Mapping[str, object], section: str = "data") -> str:
     """The experiment that sets these options. The options of reading go to `section`."""
     stored = _stored() if PARAMS.is_file() else {}
     words = ["dvc", "exp", "run"]
     for name, value in fix.items():
-        key = _key(name, section)
+        key = f"{section}.{name}" if name in Reading.model_fields else dotted_key(name)
         outer, _, inner = key.rpartition(".")
         siblings = (stored.get(outer) or {}) if outer else stored
         if inner not in siblings:
             key = f"++{key}"
         words += ["-S", f"{key}={_override(value)}"]
     return shlex.join(words)
-
-
-def _key(option: str, reading_section: str) -> str:
-    if option in Reading.model_fields:
-        return f"{reading_section}.{option}"
-    if option in Data.model_fields:
-        return f"data.{option}"
-    if option in Split.model_fields:
-        return f"split.{option}"
-    return option
 
 
 def _override(value: object) -> str:

@@ -45,7 +45,7 @@ _Loader.yaml_implicit_resolvers = {
 }
 
 
-def parse_yaml(content: bytes, name: str) -> dict[str, Any]:
+def parse_yaml(content: bytes, name: str, may_be_empty: bool = False) -> dict[str, Any]:
     """The file's keys and values, or one line that says where it is wrong."""
     try:
         values = yaml.load(content, _Loader)
@@ -53,6 +53,8 @@ def parse_yaml(content: bytes, name: str) -> dict[str, Any]:
         mark = getattr(error, "problem_mark", None)
         place = f"{name}, line {mark.line + 1}" if mark else name
         raise GdfitError(f"{place}: {getattr(error, 'problem', 'not YAML in UTF-8')}") from None
+    if values is None and may_be_empty:
+        return {}
     if not isinstance(values, dict):
         raise GdfitError(f"{name} should hold lines of the form `key: value`")
     return values

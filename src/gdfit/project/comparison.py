@@ -1,21 +1,27 @@
-"""What changed between two snapshots, as a verdict, notes and tables."""
+"""What changed between two runs, as a headline, notes and tables."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from pathlib import Path
 from typing import Any
 
-from gdfit.common.printing import figure
-from gdfit.project.snapshot import Snapshot, flattened
+from gdfit.common.printing import figure, percent_change
+from gdfit.outputs.fitting import LARGE_GAP
+from gdfit.project.references import against_one_reference
+from gdfit.project.snapshot import MODEL, Snapshot, flattened
+from gdfit.project.tracking import untracked_note
+from gdfit.project.verdict import JUDGES, Verdict, Word
 
-SCORES = "metrics/scores.json"
-_SAME = 1e-9  # metrics carry ten digits
+_FEWEST_DIGITS, _ALL_DIGITS = 5, 17
 
-_JUDGES = {"holdout": "hold-out", "cv": "cross-validated", "train": "training"}  # best first
+Values = Mapping[str, Any]
+Change = Callable[[str, float, float], str]  # describes a key's move from one number to another
 
 
 @dataclass(frozen=True)
 class Section:
+    """A table, with the rows that changed apart from the others."""
+
     title: str
     header: list[str]
     changed: list[list[str]]
@@ -23,136 +29,118 @@ class Section:
 
 
 @dataclass(frozen=True)
-class Verdict:
-    word: str
-    detail: str
-    rise: float | None = None  # of the RMSE, as a share of the base's
-
-
-@dataclass
 class Comparison:
+    """All that a report says of one pipeline."""
+
+    folder: Path
     base: Snapshot
     new: Snapshot
-    stale: list[str]  # the workspace's stages whose results do not follow from its files
+    verdict: Verdict
+    detail: str  # the headline, after the verdict's word
+    notes: list[str]
+    sections: list[Section]
 
-    @cached_property
-    def data_change(self) -> str | None:
-        """Why the two runs' scores measure different things, if they do."""
-        both = (self.base, self.new)
-        tables = [
-            [md5 for path, md5 in s.hashes("load", "deps").items() if not path.startswith("src/")]
-            for s in both
-        ]
-        if tables[0] != tables[1]:
-            return "the data changed"
-        old, new = (snapshot.json("metrics/data.json") for snapshot in both)
-        changed = [key for key in ("target", "weight", "rows") if old.get(key) != new.get(key)]
-        return f"the data's {' and '.join(changed)} changed" if changed else None
 
-    @cached_property
-    def verdict(self) -> Verdict:
-        old, new = self.base.json(SCORES), self.new.json(SCORES)
-        if self.stale:
-            stages = ", ".join(self.stale)
-            return Verdict(
-                "Out of date", f"results do not match the files ({stages}); run dvc repro"
-            )
-        if not old:
-            return Verdict("No comparison", f"{self.base.name} has no results")
-        if self.data_change:
-            return Verdict(
-                "Not comparable", f"{self.data_change}, so the scores measure different things"
-            )
-        judges = [key for key in _JUDGES if old.get(key) and new.get(key) and self._same_rows(key)]
-        if not judges:
-            return Verdict("Not comparable", "the hold-out changed, and with it the scored rows")
-        key = judges[0]
-        verdict = _judged(f"{_JUDGES[key]} RMSE", old[key]["rmse"], new[key]["rmse"])
-        if key == "train" and old.get("cv") and verdict.word == "Better":  # it may be overfitting
-            detail = f"{verdict.detail}, but the runs have no cross-validation in common"
-            return Verdict("Not validated", detail)
-        return verdict
+def compare(base: Snapshot, new: Snapshot, verdict: Verdict, folder: Path = Path()) -> Comparison:
+    """Reads all that the report shows. The pipeline's folder must be the current one."""
+    names = [base.name, new.name]
+    coefficients, on_references = _coefficients(base, new)
+    sections = [
+        _section("Params", names, _params(base), _params(new)),
+        _section("Data", names, flattened(base.data), flattened(new.data)),
+        *_scores(base, new, verdict),
+        coefficients,
+        _section("Convergence", names, _ending(base), _ending(new), _in_percent),
+    ]
+    untracked = filter(None, map(untracked_note, new.params.tables))
+    notes = [*verdict.notes, *untracked, *on_references]
+    return Comparison(folder, base, new, verdict, _headline(verdict, new), notes, sections)
 
-    def _same_rows(self, score: str) -> bool:
-        """Whether both runs took a score on the same rows."""
-        keys = ["split.holdout"]
-        keys += ["split.seed"] if score == "cv" or self.base.params.get("split.holdout") else []
-        keys += ["split.folds"] if score == "cv" else []
-        return all(self.base.params.get(key) == self.new.params.get(key) for key in keys)
 
-    @property
-    def data_note(self) -> str | None:
-        if not self.base.json(SCORES):
-            return None
-        return (
-            "Scores are not comparable: " + self.data_change
-            if self.data_change
-            else "The data is unchanged"
-        )
+def _headline(verdict: Verdict, new: Snapshot) -> str:
+    gap = _ending(new).get("gap")
+    if verdict.word == Word.OUT_OF_DATE or (gap is not None and gap <= LARGE_GAP):
+        return verdict.detail
+    loss = f", losing {gap:.2g} of R²" if gap else ""
+    return f"{verdict.detail}; the descent stopped short of the optimum{loss}"
 
-    @cached_property
-    def sections(self) -> list[Section]:
-        old, new = self.base, self.new
-        stderr = old.json("metrics/exact.json").get("stderr") or {}
 
-        def shift(term: str, before: float, after: float) -> str:
-            return f"{(after - before) / stderr[term]:+.3g}" if stderr.get(term) else ""
+def _params(run: Snapshot) -> Values:
+    """With defaults, so that a key that one file leaves out does not show as changed."""
+    return flattened(run.params.model_dump()) if run.scores else {}
 
-        def both(path: str) -> tuple[dict[str, Any], dict[str, Any]]:
-            return flattened(old.json(path)), flattened(new.json(path))
 
-        before, after = (
-            {key: v for key, v in scores.items() if v is not None and not key.startswith("reasons")}
-            for scores in both(SCORES)
-        )
-        comparable = None if self.data_change else _percent_change
-        return [
-            self._section("Params", old.params, new.params),
-            self._section("Data", *both("metrics/data.json")),
-            self._section("Scores", before, after, comparable),
-            self._section(
-                "Coefficients", *both("metrics/theta.json"), shift, "shift in std. errors"
-            ),
-            self._section("Convergence", *both("metrics/fit.json"), _percent_change),
-        ]
+def _ending(run: Snapshot) -> Values:
+    return flattened(run.json("metrics/fit.json")) if run.scores else {}
 
-    def _section(
-        self,
-        title: str,
-        old: Mapping[str, Any],
-        new: Mapping[str, Any],
-        change: Callable[[str, float, float], str] | None = None,
-        heading: str = "change",
-    ) -> Section:
-        section = Section(title, ["", self.base.name, self.new.name], [], [])
-        section.header.extend([heading] if change else [])
-        for key in {**new, **old}:
-            before, after = old.get(key), new.get(key)
-            digits = next((d for d in range(5, 18) if _shown(before, d) != _shown(after, d)), 5)
-            row = [key, _shown(before, digits), _shown(after, digits)]
-            numbers = before != after and all(type(v) in (int, float) for v in (before, after))
-            row += [change(key, old[key], new[key]) if numbers else ""] if change else []
-            (section.unchanged if before == after else section.changed).append(row)
-        return section
+
+def _scores(base: Snapshot, new: Snapshot, verdict: Verdict) -> list[Section]:
+    """Only scores from the same rows and folds get a percentage."""
+
+    def section(title: str, old: Values, now: Values, change: Change | None) -> Section:
+        both = (flattened({key: run[key] for key in JUDGES if run.get(key)}) for run in (old, now))
+        return _section(title, [base.name, new.name], next(both), next(both), change)
+
+    pair = verdict.scores
+    if pair and (pair.base, pair.new) == (base.scores, new.scores):
+        return [section("Scores", base.scores, new.scores, _in_percent)]
+    stored = section("Scores as stored, not like with like", base.scores, new.scores, None)
+    if pair is None or pair.base == pair.new:
+        return [stored]
+    return [section("Scores on the same rows", pair.base, pair.new, _in_percent), stored]
+
+
+def _coefficients(base: Snapshot, new: Snapshot) -> tuple[Section, list[str]]:
+    stored, now = (run.json("metrics/theta.json") if run.scores else {} for run in (base, new))
+    levels = [run.json(MODEL).get("levels", {}) for run in (base, new)]
+    old, now, notes = against_one_reference(stored, levels[0], now, levels[1])
+    errors = base.json("metrics/exact.json").get("stderr") or {}
+
+    def shift(term: str, before: float, after: float) -> str:
+        # A standard error is that of the base's term as the base stated it, for its own target.
+        if not errors.get(term) or stored[term] != before or base.target != new.target:
+            return ""
+        return f"{(after - before) / errors[term]:+.3g}"
+
+    names = [base.name, new.name]
+    return _section("Coefficients", names, old, now, shift, "shift in std. errors"), notes
+
+
+def _in_percent(_: str, before: float, after: float) -> str:
+    return percent_change(before, after)
+
+
+def _section(
+    title: str,
+    names: list[str],
+    old: Values,
+    new: Values,
+    change: Change | None = None,
+    heading: str = "change",
+) -> Section:
+    section = Section(title, ["", *names, heading] if change else ["", *names], [], [])
+    for key in {**new, **old}:
+        before, after = old.get(key), new.get(key)
+        if before == after:
+            section.unchanged.append([key, _shown(after, _FEWEST_DIGITS)])
+            continue
+        row = [key, *_told_apart(before, after)]
+        if change:
+            numbers = all(type(value) in (int, float) for value in (before, after))
+            row.append(change(key, old[key], new[key]) if numbers else "")
+        section.changed.append(row)
+    return section
+
+
+def _told_apart(before: Any, after: Any) -> tuple[str, str]:
+    """In as many digits as show the change."""
+    for digits in range(_FEWEST_DIGITS, _ALL_DIGITS + 1):
+        if _shown(before, digits) != _shown(after, digits):
+            break
+    return _shown(before, digits), _shown(after, digits)
 
 
 def _shown(value: Any, digits: int) -> str:
     if isinstance(value, list):
         return ", ".join(_shown(item, digits) for item in value)
     return str(value).lower() if isinstance(value, bool) else figure(value, digits)
-
-
-def _percent_change(_: str, before: float, after: float) -> str:
-    if not before:
-        return ""
-    percent = 100 * (after - before) / abs(before)
-    return f"{percent:+,.0f}%" if 100 <= abs(percent) < 1e7 else f"{percent:+.3g}%"
-
-
-def _judged(title: str, before: float, after: float) -> Verdict:
-    if abs(after - before) <= _SAME * before:
-        return Verdict("Unchanged", f"{title} is {after:.7g}", 0)
-    change = _percent_change(title, before, after)
-    detail = f"{title} went from {before:.7g} to {after:.7g}" + f" ({change})" * bool(change)
-    rise = (after - before) / before if before else float("inf")
-    return Verdict("Worse" if after > before else "Better", detail, rise)

@@ -1,27 +1,37 @@
-"""A comparison as one HTML page that needs no other file and no network."""
+"""A report as one HTML page that needs no other file and no network."""
 
 from base64 import b64encode
+from collections.abc import Iterator, Sequence
+from contextlib import chdir
 from html import escape
 from pathlib import Path
 
-from matplotlib.figure import Figure
-
 from gdfit.figures.descent import draw_cost_curves
-from gdfit.figures.fits import draw_fit, draw_lines, only_feature
+from gdfit.figures.fits import draw_fit
 from gdfit.figures.style import png
 from gdfit.outputs.fitting import HISTORY, MODEL, parse_history
 from gdfit.outputs.prepared import PREPARED, read_prepared
 from gdfit.project.comparison import Comparison
 from gdfit.project.snapshot import Snapshot
+from gdfit.project.verdict import Word
 from gdfit.solve.model import Model
 
+_FIT = "plots/fit.png"
+_GOOD, _BAD = "#009E73", "#D55E00"
+_COLOURS = {
+    Word.BETTER: _GOOD,
+    Word.REFRESHED: _GOOD,
+    Word.WORSE: _BAD,
+    Word.SHIFTED: _BAD,
+    Word.OUT_OF_DATE: _BAD,
+}
 _STYLE = """
 body { font: 15px/1.5 system-ui, sans-serif; color: #222; max-width: 64rem; margin: 2rem auto;
        padding: 0 1rem; overflow-wrap: anywhere }
 h1 { font-size: 1.35rem; border-left: 6px solid #888; padding-left: .7rem }
-h1.Better { border-color: #009E73 } h1.Worse, h1.Out { border-color: #D55E00 }
 h2 { font-size: 1.05rem; margin: 1.4rem 0 .3rem }
 img { width: 31rem; max-width: 100% }
+figure { display: inline-block; margin: 0; text-align: center }
 table { border-collapse: collapse; font-variant-numeric: tabular-nums; min-width: min(34rem, 100%) }
 th, td { padding: .15rem .8rem; border-bottom: 1px solid #ddd; text-align: right }
 th:first-child, td:first-child { text-align: left; padding-left: 0 }
@@ -47,52 +57,58 @@ def _costs(runs: dict[str, Snapshot]) -> str:
 
 
 def _fits(runs: dict[str, Snapshot], new: Snapshot) -> str:
-    stored = {title: run.json(MODEL) for title, run in runs.items()}
-    models = {title: Model.from_json(model, MODEL) for title, model in stored.items() if model}
-    labels = {
-        str(k): str(v) for k, v in new.yaml("params.yaml").get("plot", {}).get("labels", {}).items()
-    }
+    """On one chart where the workspace's sample has both runs' columns, else each run's own."""
+    models = {title: Model.from_json(run.json(MODEL), MODEL) for title, run in runs.items()}
     summary = read_prepared() if Path(PREPARED).is_dir() else None
-    drawable = {
-        title: model
-        for title, model in models.items()
-        if summary
-        and model.target == summary.roles.target
+    if summary and all(
+        model.target == summary.roles.target
         and set(model.ranges) <= set(summary.sample.names)
-        and set(model.levels) <= set(summary.sample.categories)
-    }
+        and model.levels.items() <= summary.levels.items()
+        for model in models.values()
+    ):
+        rows, labels = summary.training_sample, new.params.plot.labels
+        chart = png(lambda f: draw_fit(f.subplots(), models, rows, summary.whole, labels))
+        return _image(chart, "The fits")
+    charts = {title: run.read(_FIT) for title, run in runs.items()}
+    return (
+        "<div>"
+        + "".join(
+            f"<figure>{_image(chart, 'The fit')}<figcaption>{escape(title)}</figcaption></figure>"
+            for title, chart in charts.items()
+            if chart
+        )
+        + "</div>"
+    )
 
-    def draw(figure: Figure) -> None:
-        if summary and drawable:
-            draw_fit(figure.subplots(), drawable, summary.training_sample, summary.whole, labels)
-        else:
-            draw_lines(figure.subplots(), models, None, "", labels)
 
-    if not drawable and not only_feature(models):
-        return "<p>To see the fits against the data, run <code>dvc repro</code> first.</p>"
-    absent = [title for title in models if drawable and title not in drawable]
-    notes = (f"<p>Not drawn, since it uses other columns: {escape(title)}.</p>" for title in absent)
-    return _image(png(draw), "The fits") + "".join(notes)
+def _of_pipeline(comparison: Comparison) -> Iterator[str]:
+    word, base, new = comparison.verdict.word, comparison.base, comparison.new
+    if comparison.folder != Path():
+        yield f"<h2>{escape(comparison.folder.as_posix())}</h2>"
+    yield f'<h1 style="border-color: {_COLOURS.get(word, "#888")}">'
+    yield f"{word}: {escape(comparison.detail)}</h1>"
+    yield from (f"<p>{escape(note)}</p>" for note in comparison.notes)
+    named = {"workspace": new, f"base: {base.name}": base}
+    with chdir(comparison.folder):
+        if runs := {title: run for title, run in named.items() if run.scores and run.read(MODEL)}:
+            yield from (_costs(runs), _fits(runs, new))
+    for section in comparison.sections:
+        yield f"<h2>{section.title}</h2>"
+        if section.changed:
+            yield _table(section.header, section.changed)
+        if section.unchanged:
+            yield f"<details><summary>{len(section.unchanged)} unchanged</summary>"
+            yield _table(["", "value"], section.unchanged) + "</details>"
 
 
-def as_page(comparison: Comparison) -> str:
-    verdict = comparison.verdict
-    runs = {"workspace": comparison.new, f"base: {comparison.base.name}": comparison.base}
+def as_page(comparisons: Sequence[Comparison]) -> str:
+    """Each pipeline's headline, notes, charts and tables."""
+    words = ", ".join(comparison.verdict.word for comparison in comparisons)
     parts = [
         '<!doctype html><html lang="en"><meta charset="utf-8">',
         '<meta name="viewport" content="width=device-width">',
-        f"<title>gdfit: {verdict.word}</title><style>{_STYLE}</style>",
-        f'<h1 class="{verdict.word}">{verdict.word}: {escape(verdict.detail)}</h1>',
-        f"<p>{escape(comparison.data_note)}.</p>" if comparison.data_note else "",
-        _costs(runs),
-        _fits(runs, comparison.new),
+        f"<title>gdfit: {words}</title><style>{_STYLE}</style>",
+        *(part for comparison in comparisons for part in _of_pipeline(comparison)),
+        "</html>\n",
     ]
-    for section in comparison.sections:
-        parts.append(f"<h2>{section.title}</h2>")
-        parts += [_table(section.header, section.changed)] if section.changed else []
-        if section.unchanged:
-            table = _table(section.header[:3], [row[:3] for row in section.unchanged])
-            parts.append(
-                f"<details><summary>{len(section.unchanged)} unchanged</summary>{table}</details>"
-            )
-    return "\n".join([*parts, "</html>\n"])
+    return "\n".join(parts)

@@ -1,49 +1,43 @@
-"""`gdfit report`: the workspace against a base."""
+"""`gdfit report`: each pipeline at or below this folder, against a base."""
 
-import json
+from contextlib import chdir
 from pathlib import Path
 
 from gdfit.common.errors import GdfitError
 from gdfit.common.files import write
-from gdfit.project.comparison import SCORES, Comparison
+from gdfit.project.comparison import Comparison, compare
 from gdfit.project.github import publish
 from gdfit.project.markdown import as_markdown
+from gdfit.project.pipelines import find_pipelines
 from gdfit.project.snapshot import Snapshot
-from gdfit.project.tools import dvc, require_project
+from gdfit.project.staleness import stale_parts
+from gdfit.project.verdict import judge
 
 
-def _stale_stages() -> list[str]:
-    """DVC's status, less the data that a fresh clone has not yet pulled or computed."""
-    status = json.loads(dvc("status", "--json"))
-    return [
-        stage
-        for stage, changes in status.items()
-        if any(
-            isinstance(change, str)
-            or any(
-                state not in ("deleted", "not in cache")
-                for found in change.values()
-                for state in found.values()
-            )
-            for change in changes
-        )
-    ]
-
-
-def report(base: str, html: Path | None, tolerance: float | None, github: bool) -> None:
-    require_project()
-    workspace = Snapshot()
-    if not workspace.json(SCORES):
-        raise GdfitError("the workspace has no results; run `dvc repro`")
-    comparison = Comparison(Snapshot.at(base), workspace, _stale_stages())
-    markdown = as_markdown(comparison)
+def report(base: str, html: Path | None, gate: float | None, accept: bool, github: bool) -> None:
+    """Prints the report, and raises if there is a gate and some pipeline fails it."""
+    comparisons = [_compare(folder, base, gate or 0) for folder in find_pipelines()]
+    markdown = as_markdown(comparisons)
     print(markdown, end="", flush=True)
     if html:
         from gdfit.project.page import as_page
 
-        write({str(html): as_page(comparison).encode()})
+        write({str(html): as_page(comparisons).encode()})
     if github:
         publish(markdown)
-    verdict = comparison.verdict
-    if tolerance is not None and (comparison.stale or (verdict.rise or 0) > tolerance):
-        raise GdfitError(f"the gate of {100 * tolerance:g}% failed: {verdict.detail}")
+    if gate is None:
+        return
+    failures = []
+    for comparison in comparisons:
+        if objection := comparison.verdict.objection(gate, accept):
+            place = "" if comparison.folder == Path() else f" in {comparison.folder}"
+            failures.append(f"the gate of {100 * gate:g}% failed{place}: {objection}")
+    if failures:
+        raise GdfitError("\n".join(failures))
+
+
+def _compare(folder: Path, revision: str, gate: float) -> Comparison:
+    with chdir(folder):
+        base, new = Snapshot.at(revision), Snapshot()
+        stale = stale_parts(new) if new.scores else ["there are none yet"]
+        return compare(base, new, judge(base, new, stale, gate), folder)

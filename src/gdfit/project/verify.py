@@ -4,16 +4,28 @@ import hashlib
 import os
 import shutil
 from collections.abc import Iterator
+from contextlib import chdir
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from gdfit.common.errors import GdfitError
-from gdfit.common.stage import read_params
-from gdfit.project.differences import TOLERANCE, differences
-from gdfit.project.snapshot import Snapshot, flattened
-from gdfit.project.tools import dvc, git, require_project
+import yaml
 
-_RESULTS = ("metrics/", "models/", "plots/")
+from gdfit.common.errors import GdfitError
+from gdfit.common.files import tidy_exit
+from gdfit.common.stage import PARAMS
+from gdfit.project.differences import TOLERANCE, differences
+from gdfit.project.pipelines import (
+    find_pipelines,
+    outputs,
+    own_stages,
+    read_definition,
+    runs_from_source,
+)
+from gdfit.project.snapshot import Snapshot, flattened
+from gdfit.project.staleness import moved_pointers
+from gdfit.project.tools import dvc, dvc_root, git, git_files
+from gdfit.project.tracking import untracked_note
+
 # None of the project's own DVC settings, which could point at its cache.
 _CONFIG = """[core]
 no_scm = true
@@ -24,62 +36,114 @@ site_cache_dir = tmp/site
 
 
 def verify() -> str:
-    require_project()
+    """Checks each pipeline at or below this folder, and raises at the first that differs."""
+    lines = []
+    for folder in find_pipelines():
+        place = "" if folder == Path() else f" in {folder}"
+        with chdir(folder):
+            lines += _verify_here(place)
+    if git("--no-optional-locks", "status", "--porcelain", "--untracked-files=no", "."):
+        lines.append("This checked the workspace, which has changes that are not committed.")
+    return "\n".join(lines)
+
+
+def _verify_here(place: str) -> list[str]:
     workspace = Snapshot()
-    with TemporaryDirectory(prefix="gdfit-verify-") as scratch:
-        fresh = Snapshot("the scratch copy", root=_copy_project(Path(scratch)))
-        dvc("repro", "--force", "--no-run-cache", "--no-commit", folder=fresh.root)
+    tables = workspace.params.tables
+    for table in tables:
+        if not Path(table).exists():
+            raise GdfitError(
+                untracked_note(table)
+                or f"{table} is missing. Run `dvc pull` if the project has a DVC remote; "
+                "else copy the file there from someone who has it"
+            )
+    root = dvc_root()
+    if root is None:
+        raise GdfitError("this folder is in no DVC project; run `dvc init` at the top of it")
+    (root / ".dvc/tmp").mkdir(exist_ok=True)
+    # On the project's own disk, so that tables can be linked.
+    with tidy_exit(), TemporaryDirectory(prefix="verify-", dir=root / ".dvc/tmp") as scratch:
+        fresh = Snapshot("the scratch copy", root=_copy_project(Path(scratch), root, tables))
+        stages = own_stages(read_definition())
+        dvc("repro", "--force", "--no-run-cache", "--no-commit", *stages, folder=fresh.root)
+        in_git = [path for path, kept in outputs(read_definition(fresh.root)).items() if kept]
         results = [path for stage in fresh.stages for path in fresh.hashes(stage, "outs")]
-        results = [path for path in results if path.startswith(_RESULTS)]
-        faults = list(_lock_faults(workspace, fresh))
+        results = [path for path in results if path in in_git]
+        faults = list(_lock_faults(workspace, fresh, results))
         for path in results:
             faults += differences(path, workspace.read(path), fresh.read(path))
     if faults:
-        lines = "".join(f"\n  {fault}" for fault in dict.fromkeys(faults))
+        listed = "".join(f"\n  {fault}" for fault in dict.fromkeys(faults))
         raise GdfitError(
-            f"the stored results do not reproduce:{lines}\n"
+            f"the stored results{place} do not reproduce:{listed}\n"
             "Run `dvc repro --force`, and commit dvc.lock with the outputs"
         )
-    uncommitted = git("--no-optional-locks", "status", "--porcelain", "--untracked-files=no", ".")
-    return (
-        f"The {len(results)} stored results reproduce, to a relative {TOLERANCE:g}."
-        + "\nThis checked the workspace, which has changes that are not committed."
-        * bool(uncommitted)
-    )
+    passed = f"The {len(results)} stored results{place} reproduce, to a relative {TOLERANCE:g}."
+    return [passed, *filter(None, map(untracked_note, tables))]
 
 
-def _copy_project(scratch: Path) -> Path:
-    """Code and params are copied. Tables may be huge, so they are linked."""
-    tables, here = list(map(Path, read_params().tables)), Path.cwd()
-    for table in tables:
-        if not table.exists():
-            raise GdfitError(
-                f"{table} is missing. Run `dvc pull` if the project has a DVC remote; "
-                "else copy the file there from someone who has it"
-            )
-    # As deep as the project itself, so that a path such as ../table.csv stays in the scratch.
-    root = scratch / here.relative_to(here.anchor)
-    shutil.copytree("src", root / "src", ignore=shutil.ignore_patterns("__pycache__"))
-    listed = git("ls-files", "-z", "--cached", "--others", "--exclude-standard")
-    for name in map(os.fsdecode, listed.split(b"\0")):
-        made = name.startswith((*_RESULTS, "src/", "data/", ".dvc/")) or name.endswith(
-            (".dvc", "dvc.lock")
-        )
-        if not made and Path(name).is_file():
-            (root / name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy(name, root / name)
-    for table in tables:
-        link = Path(os.path.normpath(root / table))
-        if not link.exists() and link.is_relative_to(scratch):
-            link.parent.mkdir(parents=True, exist_ok=True)
-            link.symlink_to(table.resolve(), target_is_directory=table.is_dir())
-    (root / ".dvc").mkdir()
-    (root / ".dvc/config").write_text(_CONFIG)
-    return root
+def _copy_project(scratch: Path, root: Path, tables: list[str]) -> Path:
+    """Copies what the stages read, and gives the pipeline's folder in the copy."""
+    here = Path.cwd()
+    # A table named by an absolute path is read where it is.
+    relative = [Path(os.path.normpath(here / t)) for t in tables if not Path(t).is_absolute()]
+    top = Path(os.path.commonpath([root, *relative]))
+
+    def twin(path: Path) -> Path:
+        copy = scratch / path.relative_to(top)
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        return copy
+
+    for table in dict.fromkeys(relative):
+        if table.is_dir():
+            shutil.copytree(table, twin(table), copy_function=_link, dirs_exist_ok=True)
+        else:
+            _link(table, twin(table))
+    ignore_files = [f / ".dvcignore" for f in (here, *here.parents) if f.is_relative_to(root)]
+    for file in (*ignore_files, here / PARAMS, *(here / name for name in _code_files())):
+        if file.is_file() and not twin(file).exists():
+            shutil.copy(file, twin(file))
+    twin(here / "dvc.yaml").write_text(_own_definition(), encoding="utf-8")
+    twin(root / ".dvc/config").write_text(_CONFIG)
+    return twin(here / PARAMS).parent
 
 
-def _lock_faults(workspace: Snapshot, fresh: Snapshot) -> Iterator[str]:
+def _link(source: str | Path, target: str | Path) -> None:
+    """Tables may be huge. Unlike a symlink, a hard link needs no special rights."""
+    try:
+        os.link(os.path.realpath(source), target)
+    except FileExistsError:  # a table that is also a shard of another
+        pass
+    except OSError:  # another disk, or one without links
+        shutil.copyfile(source, target)
+
+
+def _code_files() -> list[str]:
+    """In a clone of gdfit, its code and all else that a stage of the user's own might read."""
+    definition = read_definition()
+    if not runs_from_source(definition):
+        return []
+    listed = git_files("--cached", "--others", "--exclude-standard")
+    not_code = (*outputs(definition), "data/", ".dvc/", "dvc.lock")
+    return [name for name in listed if not name.startswith(not_code) and not name.endswith(".dvc")]
+
+
+def _own_definition() -> str:
+    """dvc.yaml without the repository's other stages, whose params stay declared."""
+    definition = read_definition()
+    ours = own_stages(definition)
+    for name, stage in definition["stages"].items():
+        if name not in ours:
+            body = stage.get("do", stage)
+            body |= {"deps": [], "outs": [], "metrics": [], "plots": []}
+    text: str = yaml.safe_dump(definition, sort_keys=False)
+    return text
+
+
+def _lock_faults(workspace: Snapshot, fresh: Snapshot, results: list[str]) -> Iterator[str]:
     """Where dvc.lock does not describe the files that stand beside it."""
+    for pointer in moved_pointers(workspace):
+        yield f"{pointer}: names another table than the results were made from"
     made = {path for stage in fresh.stages for path in fresh.hashes(stage, "outs")}
     for stage, now in fresh.stages.items():
         if not (locked := workspace.stages.get(stage)):
@@ -93,6 +157,6 @@ def _lock_faults(workspace: Snapshot, fresh: Snapshot) -> Iterator[str]:
             if path not in made and md5 != workspace.hashes(stage, "deps").get(path):
                 yield f"dvc.lock: {path} has changed since the results were made"
         for path, md5 in workspace.hashes(stage, "outs").items():
-            content = workspace.read(path) if path.startswith(_RESULTS) else None
+            content = workspace.read(path) if path in results else None
             if content and hashlib.md5(content, usedforsecurity=False).hexdigest() != md5:
                 yield f"{path}: was edited after the pipeline wrote it"

@@ -1,0 +1,44 @@
+"""Edits to the user's YAML files, which keep their comments. Only this file needs ruamel.yaml."""
+
+import io
+from collections.abc import Mapping
+from typing import Any
+
+from ruamel.yaml import YAML
+from ruamel.yaml.util import load_yaml_guess_indent
+
+
+def with_params(content: bytes, changes: Mapping[str, Any]) -> bytes:
+    """params.yaml with new values at these dotted keys, laid out as `dvc exp run -S` would."""
+    yaml = YAML()
+    params = yaml.load(content)
+    for key, value in changes.items():
+        outer, _, inner = key.rpartition(".")
+        section = params.setdefault(outer, {}) if outer else params
+        if isinstance(value, list):
+            value = yaml.seq(value)
+            value.fa.set_flow_style()
+        section[inner] = value
+    return _dumped(yaml, params)
+
+
+def with_entries(content: bytes, addition: bytes) -> bytes:
+    """dvc.yaml with the entries of another added to each of its sections."""
+    _, indent, offset = load_yaml_guess_indent(content.decode())
+    yaml = YAML()
+    yaml.preserve_quotes, yaml.width = True, 4096  # the user's lines stay as they are
+    if indent and offset:
+        yaml.indent(mapping=indent - offset, sequence=indent, offset=offset)
+    definition = yaml.load(content)
+    for section, entries in yaml.load(addition).items():
+        if definition.get(section):
+            definition[section].update(entries)
+        else:
+            definition[section] = entries
+    return _dumped(yaml, definition)
+
+
+def _dumped(yaml: YAML, document: object) -> bytes:
+    content = io.BytesIO()
+    yaml.dump(document, content)
+    return content.getvalue()

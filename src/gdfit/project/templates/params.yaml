@@ -1,0 +1,34 @@
+# The keys that people vary. gdfit's docs/params.md explains these and the others.
+alpha: 0.02              # learning rate, or auto
+maxloop: 1500            # most updates of theta
+epsilon: 0.01            # target cost
+method: batch            # batch | momentum | auto
+scale: false             # descend on standardised columns
+ridge: 0                 # penalty on the standardised coefficients
+data:
+  path: data/cities.txt  # a file, or a folder of shards
+  target:                # name or position from 1; empty is the last column
+  features:              # list; empty is every other usable column
+  ignore:                # list of columns to leave out
+  weight:                # column of row weights
+  missing: error         # error | drop
+  degree: 1              # highest power of each number column
+  intercept: true
+  case:                  # keep | merge, for levels that differ in letter case
+  separator:             # from here on, empty means that the file shows it
+  decimal:
+  header:
+  encoding:
+  sheet:
+split:
+  folds: 5
+  holdout: 0             # share of the rows kept out of the fit
+  seed: 0
+predict:
+  at: {population: [3.5, 7, 500]}
+  files: {}              # name: path, one stage each
+sweep: {alpha: [0.001, 0.003, 0.01, 0.02, 0.03]}
+plot:
+  labels:
+    population: Population 城市人口(万)
+    profit: Profit 利润(万元)

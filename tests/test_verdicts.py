@@ -1,0 +1,196 @@
+"""What a report says of a change, and what the gate does. The stages run in this process."""
+
+import itertools
+import re
+from contextlib import chdir
+
+import numpy as np
+import pandas as pd
+import pytest
+from support import EXAMPLE, random_frame, run_stages
+
+import gdfit
+from gdfit.project.comparison import compare
+from gdfit.project.markdown import as_markdown
+from gdfit.project.page import as_page
+from gdfit.project.references import against_one_reference
+from gdfit.project.verdict import judge
+
+GATE = 0.01
+AUTO = {"method": "auto", "alpha": "auto"}
+POOL = random_frame(0, rows=4000, levels=3)
+OLD, MORE = POOL[:600], POOL[:700]
+
+
+class Review:
+    def __init__(self, base, new, with_page=False):
+        with chdir(new.root):
+            self.verdict = judge(base, new, [], GATE)
+            comparison = compare(base, new, self.verdict)
+            self.page = as_page([comparison]) if with_page else None
+        self.text = as_markdown([comparison])
+        self.headline = self.text.splitlines()[0]
+        self.objection = self.verdict.objection(GATE, accepted=False)
+        self.objection_if_accepted = self.verdict.objection(GATE, accepted=True)
+
+
+@pytest.fixture
+def runs(tmp_path):
+    """Makes runs in folders called base, new, new2 and so on."""
+    names = itertools.chain(["base", "new"], (f"new{number}" for number in itertools.count(2)))
+    return lambda *given, **stages: run_stages(tmp_path / next(names), *given, **stages)
+
+
+def cv_rmse(table, **options):
+    return gdfit.fit(table, **options).scores["cv"]["rmse"]
+
+
+def test_a_worse_fit_on_the_same_rows_and_its_shortfall(runs):
+    base, new = runs(), runs(None, {"alpha": 0.001})
+    review = Review(base, new)
+    assert review.headline.startswith("## Worse: cross-validated RMSE went from 3.013188 to")
+    assert "the descent stopped short" in review.headline
+    assert review.objection and review.objection_if_accepted
+    assert review.verdict.objection(0.5, accepted=False) is None
+    shown, folded = review.text.split("<details>")
+    assert "| alpha | 0.02 | 0.001 |" in shown and "| maxloop | 1500 |" in folded
+    assert "| cost | 4.477 | 5.3148 | +18.7% |" in shown
+    moved = new.json("metrics/theta.json")["intercept"] - -3.87813769
+    assert f"| {moved / 0.7194828261:+.3g} |" in shown
+
+    reverse = Review(new, base)
+    assert reverse.headline.startswith("## Better") and "short" not in reverse.headline
+    assert reverse.objection is None
+
+
+@pytest.mark.parametrize(
+    ("split", "judged_under"),
+    [({"seed": 1},) * 2, ({"holdout": 0.03},) * 2, ({"folds": 1}, {})],
+)
+def test_another_split_does_not_hide_overfitting(runs, split, judged_under):
+    changes = {"data.degree": 12, **AUTO} | {f"split.{key}": v for key, v in split.items()}
+    review = Review(runs(), runs(None, changes))
+    before = cv_rmse(EXAMPLE, alpha=0.02, epsilon=0.01, **judged_under)
+    after = cv_rmse(EXAMPLE, degree=12, **judged_under)
+    assert review.verdict.word == "Worse" and review.objection_if_accepted
+    assert review.verdict.rise == pytest.approx(after / before - 1, rel=1e-6)
+
+
+def test_a_new_seed_alone_changes_nothing(runs):
+    review = Review(runs(), runs(None, {"split.seed": 1}))
+    assert (review.verdict.word, review.objection) == ("Unchanged", None)
+
+
+def test_a_blank_line_does_not_hide_a_worse_alpha(runs):
+    review = Review(runs(), runs(EXAMPLE.read_text() + "\n", {"alpha": 0.0001}))
+    assert review.verdict.word == "Worse" and review.objection_if_accepted
+    assert review.verdict.rise == pytest.approx(0.15, abs=0.01)
+
+
+def test_new_rows_do_not_hide_a_lost_feature(runs):
+    review = Review(runs(OLD, AUTO), runs(MORE, {"data.ignore": ["kind"], **AUTO}))
+    assert review.verdict.word == "Worse" and review.objection_if_accepted
+    lost = cv_rmse(MORE, ignore=["kind"]) / cv_rmse(MORE) - 1
+    assert review.verdict.rise == pytest.approx(lost, rel=1e-6)
+
+
+def test_a_new_column_that_helps_is_credited(runs):
+    review = Review(runs(OLD.drop(columns="kind"), AUTO), runs(OLD, AUTO))
+    assert (review.verdict.word, review.objection) == ("Better", None)
+
+
+@pytest.mark.parametrize("rows", [100, 1])
+def test_new_rows_with_the_target_in_cents_are_a_shift(runs, rows):
+    cents = POOL[600 : 600 + rows].assign(y=lambda frame: 100 * frame["y"])
+    review = Review(runs(OLD, AUTO), runs(pd.concat([OLD, cents]), AUTO))
+    assert review.headline.startswith("## Data shifted")
+    assert "--accept" in review.objection and review.objection_if_accepted is None
+
+
+def test_accepting_a_shift_does_not_accept_worse_params(runs):
+    changes = {"data.features": ["c0"], **AUTO}
+    review = Review(runs(OLD, AUTO), runs(OLD.assign(c1=OLD["c1"] * 1000), changes))
+    assert review.verdict.word == "Data shifted"
+    assert "the params raise the RMSE" in review.objection_if_accepted
+
+
+def test_healthy_refreshes_pass_and_say_so(runs):
+    base = runs(OLD, AUTO)
+    for table in (MORE, *(POOL[start : start + 600] for start in range(600, 3600, 600))):
+        review = Review(base, runs(table, AUTO))
+        assert review.headline.startswith("## Refreshed") and "still fits" in review.headline
+        assert review.objection is None
+
+
+def test_a_base_whose_alpha_diverges_on_the_new_table_is_judged_at_its_optimum(runs):
+    wider = EXAMPLE.read_text() + "60 67.7\n"
+    review = Review(runs(), runs(wider, AUTO))
+    assert review.verdict.word == "Unchanged" and "method auto" in review.text
+
+
+@pytest.mark.parametrize(
+    ("table", "changes", "reason"),
+    [
+        (OLD, {"data.target": "c0"}, "the target changed from y to c0"),
+        (OLD.assign(w=2.0), {"data.target": "y", "data.weight": "w"}, "the weight changed"),
+        (OLD.drop(columns="c0"), {}, "lacks c0"),
+    ],
+)
+def test_what_cannot_be_judged_fails_until_it_is_accepted(runs, table, changes, reason):
+    review = Review(runs(OLD, AUTO), runs(table, changes | AUTO))
+    assert review.verdict.word == "Not comparable" and reason in review.headline
+    assert "--accept" in review.objection and "gdfit-accept" in review.objection
+    assert review.objection_if_accepted is None
+
+
+@pytest.mark.parametrize(("table", "word"), [(MORE, "Not comparable"), (OLD, "Unchanged")])
+def test_a_table_that_is_not_pulled_matters_only_if_it_changed(runs, table, word):
+    base, new = runs(OLD, AUTO), runs(table, AUTO)
+    (new.root / "data/table.csv").unlink()
+    review = Review(base, new)
+    assert (review.verdict.word, bool(review.objection)) == (word, table is MORE)
+
+
+def test_a_base_with_no_results_passes(runs):
+    review = Review(runs(stages=()), runs())
+    assert (review.verdict.word, review.objection) == ("No comparison", None)
+
+
+def test_a_new_level_that_sorts_first_shifts_nothing(runs):
+    first = POOL[600:700].assign(kind="a first level", y=lambda frame: frame["y"] + 0.3)
+    review = Review(runs(OLD, AUTO), runs(pd.concat([OLD, first]), AUTO))
+    shifts = dict(
+        re.findall(r"\| (kind=.*?|intercept) \|.*\| (\S*) \|\n", review.text.split("<det")[0])
+    )
+    assert shifts.pop("kind=a first level") == ""
+    assert len(shifts) == 3 and all(abs(float(shift)) < 0.7 for shift in shifts.values())
+    assert "against level a" in review.text
+
+
+@pytest.mark.parametrize("formula", ["y ~ kind * c0 + shop", "y ~ 0 + shop + kind"])
+def test_restated_coefficients_are_those_of_a_fit_against_that_level(formula):
+    from statsmodels.formula.api import ols
+
+    def theta(order):
+        shops = np.resize(["p", "q"], len(OLD))
+        frame = OLD.assign(shop=shops, kind=pd.Categorical(OLD["kind"], order))
+        found = ols(formula, frame).fit().params.rename({"Intercept": "intercept"})
+        return {re.sub(r"\[(T\.)?(.*?)\]", r"=\2", term): v for term, v in found.items()}
+
+    a, b, c = sorted(set(OLD["kind"]))
+    old, new = ({"shop": ["p", "q"], "kind": order} for order in ([b, a, c], [c, a, b]))
+    _, restated, _ = against_one_reference(theta([b, a, c]), old, theta([c, a, b]), new)
+    assert restated == pytest.approx(theta([b, a, c]))
+
+
+@pytest.mark.parametrize(("ignore", "images"), [(None, 2), (["c1"], 3)])
+def test_the_page_draws_both_runs_and_names_stay_text(runs, ignore, images):
+    table = OLD.rename(columns={"c0": "<script>|[a](b)`@x"})
+    base, new = runs(table, AUTO), runs(table, {"data.ignore": ignore, "ridge": 0.1, **AUTO})
+    for run in (base, new):
+        (run.root / "plots/fit.png").write_text(f"the figure of {run.name}")
+    review = Review(base, new, with_page=True)
+    assert r"| `` <script>\|[a](b)`@x `` |" in review.text
+    assert "&lt;script&gt;" in review.page and "<script>" not in review.page
+    sources = re.findall(r'(?:src|href)="(.*?)"', review.page)
+    assert len(set(sources)) == images and all(s.startswith("data:image") for s in sources)
