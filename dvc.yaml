@@ -22,9 +22,8 @@ stages:
       - src/gdfit/__init__.py
       - src/gdfit/common
       - src/gdfit/reading
-      - src/gdfit/summary
-      - src/gdfit/outputs/__init__.py
-      - src/gdfit/outputs/prepared.py
+      - src/gdfit/loading
+      - src/gdfit/model
     params: [data, split]
     outs:
       - data/prepared
@@ -39,11 +38,8 @@ stages:
       - src/fit.py
       - src/gdfit/__init__.py
       - src/gdfit/common
-      - src/gdfit/summary
-      - src/gdfit/solve
-      - src/gdfit/outputs/__init__.py
-      - src/gdfit/outputs/fitting.py
-      - src/gdfit/outputs/prepared.py
+      - src/gdfit/model
+      - src/gdfit/solving
     params: [alpha, maxloop, epsilon, method, scale, ridge]
     outs:
       - models/model.json: {cache: false}
@@ -62,16 +58,13 @@ stages:
       - src/evaluate.py
       - src/gdfit/__init__.py
       - src/gdfit/common
-      - src/gdfit/summary
-      - src/gdfit/solve
-      - src/gdfit/assess
-      - src/gdfit/outputs/__init__.py
-      - src/gdfit/outputs/evaluation.py
-      - src/gdfit/outputs/fitting.py
-      - src/gdfit/outputs/prepared.py
+      - src/gdfit/model
+      - src/gdfit/solving
+      - src/gdfit/scoring
     params: [alpha, predict.at]
     outs:
       - metrics/summary.txt: {cache: false}
+      - metrics/notes.json: {cache: false}
     metrics:
       - metrics/scores.json: {cache: false}
       - metrics/exact.json: {cache: false}
@@ -84,13 +77,9 @@ stages:
       - src/baseline.py
       - src/gdfit/__init__.py
       - src/gdfit/common
-      - src/gdfit/summary
-      - src/gdfit/solve
-      - src/gdfit/assess
-      - src/gdfit/outputs/__init__.py
-      - src/gdfit/outputs/baseline.py
-      - src/gdfit/outputs/fitting.py
-      - src/gdfit/outputs/prepared.py
+      - src/gdfit/model
+      - src/gdfit/solving
+      - src/gdfit/scoring
     params: [predict.at]
     outs:
       - models/baseline.json: {cache: false}
@@ -109,13 +98,9 @@ stages:
       - src/plot.py
       - src/gdfit/__init__.py
       - src/gdfit/common
-      - src/gdfit/summary
-      - src/gdfit/solve
-      - src/gdfit/assess
+      - src/gdfit/model
+      - src/gdfit/solving
       - src/gdfit/figures
-      - src/gdfit/outputs/__init__.py
-      - src/gdfit/outputs/fitting.py
-      - src/gdfit/outputs/prepared.py
     params: [plot]
     plots:
       - plots/fit.png: {cache: false}
@@ -132,13 +117,9 @@ stages:
       - src/sweep.py
       - src/gdfit/__init__.py
       - src/gdfit/common
-      - src/gdfit/summary
-      - src/gdfit/solve
-      - src/gdfit/assess
+      - src/gdfit/model
+      - src/gdfit/solving
       - src/gdfit/figures
-      - src/gdfit/outputs/__init__.py
-      - src/gdfit/outputs/prepared.py
-      - src/gdfit/outputs/sweeping.py
     params: [sweep]
     plots:
       - plots/sweep.png: {cache: false}
@@ -156,11 +137,7 @@ stages:
         - src/gdfit/common
         - src/gdfit/predicting
         - src/gdfit/reading
-        - src/gdfit/summary
-        - src/gdfit/solve
-        - src/gdfit/assess
-        - src/gdfit/outputs/__init__.py
-        - src/gdfit/outputs/fitting.py
+        - src/gdfit/model
       params: [predict]
       outs:
         - predictions/${key}.csv

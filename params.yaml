@@ -2,7 +2,7 @@
 alpha: 0.02              # learning rate, or auto
 maxloop: 1500            # most updates of theta
 epsilon: 0.01            # target cost
-method: batch            # batch | momentum | auto
+method: batch            # batch | momentum | minibatch | auto
 scale: false             # descend on standardised columns
 ridge: 0                 # penalty on the standardised coefficients
 data:

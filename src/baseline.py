@@ -3,9 +3,9 @@
 from gdfit.common.errors import reported
 from gdfit.common.files import write
 from gdfit.common.stage import as_experiment, read_params
-from gdfit.outputs.baseline import baseline
-from gdfit.outputs.prepared import read_prepared
+from gdfit.model.prepared import read_prepared
+from gdfit.scoring.baseline import baseline_files, library_model
 
 with reported(as_experiment):
-    _, files = baseline(read_prepared(), read_params("predict.at").predict.at)
-    write(files)
+    folds = read_prepared()
+    write(baseline_files(folds, library_model(folds), read_params("predict.at").predict.at))

@@ -2,19 +2,15 @@
 
 from gdfit.common.errors import reported
 from gdfit.common.files import write
-from gdfit.common.printing import aligned, figure
 from gdfit.common.stage import SETTINGS, as_experiment, read_params
-from gdfit.outputs.fitting import cautions, describe_run, fit_files
-from gdfit.outputs.prepared import describe_left_out, read_prepared
-from gdfit.solve.fit import Solved
-from gdfit.solve.model import Model
+from gdfit.model.prepared import read_prepared
+from gdfit.solving.descent import fit  # the update rules are in this file
+from gdfit.solving.modelling import model_of, refuse_unfittable
+from gdfit.solving.outputs import cautions, describe_run, describe_theta, fit_files
 
 with reported(as_experiment):
-    params = read_params("alpha", *SETTINGS)
-    solved = Solved.of(read_prepared(), params.ridge)
-    run = solved.descend(params)
-    model = Model.of(solved, run.end)
-    write(fit_files(model, run))
-    theta = aligned([("term", "theta"), *((term, figure(v, 8)) for term, v in model.theta.items())])
-    report = [theta, describe_left_out(solved.unfitted), describe_run(run)]
-    print(*filter(None, report), *cautions(run, as_experiment), sep="\n")
+    folds, params = read_prepared(), read_params("alpha", *SETTINGS)
+    refuse_unfittable(folds, params)
+    result = fit(folds, params)
+    write(fit_files(result, model_of(result)))
+    print(describe_theta(result), describe_run(result), *cautions(result, as_experiment), sep="\n")

@@ -7,10 +7,13 @@ from pathlib import Path
 from gdfit.common.errors import reported
 from gdfit.common.files import replacing
 from gdfit.common.stage import as_experiment, read_params
-from gdfit.outputs.fitting import MODEL, read_model
-from gdfit.predicting.tables import write_predictions
+from gdfit.model.model_file import MODEL, load
+from gdfit.predicting.tables import preamble, write_predictions
 
 with reported(partial(as_experiment, section="predict")):
     name, params = sys.argv[1], read_params("predict").predict
+    model = load(MODEL)
+    for line in preamble(model):
+        print(line)
     with replacing(Path("predictions", f"{name}.csv")) as file:
-        write_predictions(read_model(Path(MODEL)), params.files[name], params, file)
+        write_predictions(model, params.files[name], params, file)

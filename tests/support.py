@@ -125,9 +125,9 @@ def random_frame(seed, rows=300, columns=3, levels=0):
     return frame.assign(y=y.round(4))
 
 
-def matrices(frame, intercept=True):
+def matrices(frame, intercept=True, all_levels=False):
     """X and y as pandas builds them."""
-    x = pd.get_dummies(frame.drop(columns="y"), drop_first=True).to_numpy(float)
+    x = pd.get_dummies(frame.drop(columns="y"), drop_first=not all_levels).to_numpy(float)
     return np.column_stack([np.ones(len(x)), x]) if intercept else x, frame["y"].to_numpy()
 
 

@@ -41,7 +41,7 @@ def test_example_is_what_its_script_prints():
 @pytest.mark.parametrize("seed", range(4))
 def test_each_step_equals_a_loop_over_rows(seed, intercept):
     frame = random_frame(seed, 40, 2 + seed, levels=3)
-    x, y = matrices(frame, intercept)
+    x, y = matrices(frame, intercept, all_levels=not intercept)
     alpha = 1.5 * len(x) / np.linalg.eigvalsh(x.T @ x)[-1]
     result = gdfit.fit(frame, alpha=alpha, maxloop=120, intercept=intercept)
     thetas, costs = by_rows(x, y, alpha, 120)

@@ -48,7 +48,7 @@ def test_grid_search_in_a_pipeline():
 
 @pytest.mark.parametrize(("order", "dtype"), [("C", float), ("F", float), ("C", np.float32)])
 def test_large_x_is_not_copied_or_changed(monkeypatch, order, dtype):
-    monkeypatch.setattr("gdfit.estimator.cores", lambda: 2)
+    monkeypatch.setattr("gdfit.loading.arrays.cores", lambda: 2)
     x = np.random.default_rng(0).normal(100, size=(400_000, 20)).astype(dtype, order)
     y = x @ np.arange(20.0) + 3
     x.flags.writeable = False

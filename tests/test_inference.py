@@ -9,7 +9,7 @@ from scipy import stats
 from support import matrices, random_frame, values
 
 import gdfit
-from gdfit.assess.distributions import f_tail, t_quantile, t_tails
+from gdfit.model.distributions import f_tail, t_quantile, t_tails
 
 
 @pytest.mark.parametrize("streamed", [False, True])
@@ -20,7 +20,7 @@ def test_agrees_with_statsmodels(small_blocks, seed, intercept, weighted, stream
     if streamed:
         small_blocks()
     frame = random_frame(seed, 120, levels=3)
-    x, y = matrices(frame, intercept)
+    x, y = matrices(frame, intercept, all_levels=not intercept)
     weights = np.random.default_rng(seed).uniform(0.1, 9, len(y)) if weighted else np.ones(len(y))
     frame = frame.assign(w=weights) if weighted else frame
     result = gdfit.fit(frame, intercept=intercept, weight="w" if weighted else None)

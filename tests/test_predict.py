@@ -1,20 +1,16 @@
 import csv
 import io
-import json
 
-import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from support import ROOT, least_squares, matrices, random_frame, run
 
 import gdfit
-from gdfit.assess.predictions import at_points
 from gdfit.common.params import Reading
 from gdfit.common.stage import read_params
-from gdfit.outputs.fitting import read_model
 from gdfit.predicting.tables import write_predictions
-from gdfit.solve.model import Model
+from gdfit.scoring.points import at_points
 
 FRAME = random_frame(0, columns=2, levels=3)
 EXPECTED = matrices(FRAME)[0] @ least_squares(FRAME)
@@ -29,7 +25,7 @@ def saved(tmp_path_factory):
 
 def predicted(saved, path, **reading):
     out = io.BytesIO()
-    write_predictions(read_model(saved), path, Reading(**reading), out)
+    write_predictions(gdfit.load(saved), path, Reading(**reading), out)
     return out.getvalue().decode()
 
 
@@ -99,7 +95,7 @@ def test_tables_without_a_header(table):
 
 
 def test_points(saved):
-    model = read_model(saved)
+    model = gdfit.load(saved)
     row = FRAME.iloc[0]
     found, notes = at_points(
         model, {"C0": [row.c0, 1e6], "c1": [row.c1], "kind": [row.kind], "z": [1]}
@@ -112,17 +108,6 @@ def test_points(saved):
         {},
         ["predict.at: skipped, since it gives no c1, kind"],
     )
-
-
-def test_a_stored_model_of_format_1_opens_whole():
-    stored = json.loads((STORED / "model.json").read_text())
-    model = read_model(STORED / "model.json")
-    assert model.to_json() == stored
-    found, _ = at_points(model, {"x": [2.0], "kind": ["b"], "w": [1.0]})
-    expected = np.dot(list(stored["theta"].values()), [1, 2, 4, 1])
-    assert found["x=2, kind=b, w=1"]["prediction"] == pytest.approx(expected)
-    with pytest.raises(gdfit.GdfitError, match="upgrade gdfit"):
-        Model.from_json(stored | {"format": 2}, "model.json")
 
 
 def test_stored_params_of_format_1_open(monkeypatch):

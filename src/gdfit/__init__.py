@@ -7,15 +7,19 @@ if TYPE_CHECKING:
     from gdfit.api import Result, fit
     from gdfit.common.errors import GdfitError
     from gdfit.estimator import GradientDescentRegressor
+    from gdfit.model.model import Model
+    from gdfit.model.model_file import load
 
-__all__ = ["GdfitError", "GradientDescentRegressor", "Result", "fit"]
+__all__ = ["GdfitError", "GradientDescentRegressor", "Model", "Result", "fit", "load"]
 
 # Imported on first use, so that a stage pays only for what it needs.
 _HOMES = {
     "GdfitError": "common.errors",
     "GradientDescentRegressor": "estimator",
+    "Model": "model.model",
     "Result": "api",
     "fit": "api",
+    "load": "model.model_file",
 }
 
 

@@ -10,23 +10,19 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import (
     _check_sample_weight,
     assert_all_finite,
+    check_consistent_length,
     check_is_fitted,
+    column_or_1d,
     validate_data,
 )
 
 from gdfit.common.errors import as_keywords
 from gdfit.common.params import sorted_options
 from gdfit.common.rows import Floats
-from gdfit.common.threads import cores, ordered_map, pool
-from gdfit.outputs.fitting import cautions
-from gdfit.solve.descent import descend
-from gdfit.solve.exact import solve_exactly
-from gdfit.solve.problem import Problem
-from gdfit.solve.surface import Surface
-from gdfit.summary.factor import Factor, merged
-from gdfit.summary.terms import Term
+from gdfit.loading.arrays import ArraySummary
+from gdfit.solving import descent
+from gdfit.solving.outputs import cautions
 
-_BLOCK_CELLS = 2**19
 _FLOATS = [np.float64, np.float32]  # float32 is widened a block at a time
 
 
@@ -51,6 +47,7 @@ class GradientDescentRegressor(RegressorMixin, BaseEstimator):  # type: ignore[m
         *,
         method: str | None = None,
         alpha: float | str | None = None,
+        batch_size: int = 32,
         maxloop: int = 1500,
         epsilon: float = 0.0,
         scale: bool = False,
@@ -59,6 +56,7 @@ class GradientDescentRegressor(RegressorMixin, BaseEstimator):  # type: ignore[m
     ) -> None:
         self.method = method
         self.alpha = alpha
+        self.batch_size = batch_size
         self.maxloop = maxloop
         self.epsilon = epsilon
         self.scale = scale
@@ -72,55 +70,60 @@ class GradientDescentRegressor(RegressorMixin, BaseEstimator):  # type: ignore[m
         self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None
     ) -> Self:
         """Adds rows. The result is that of one `fit` on all rows so far."""
-        return self._fit(X, y, sample_weight, getattr(self, "_factor", None))
+        return self._fit(X, y, sample_weight, getattr(self, "_summary", None))
 
     def predict(self, X: ArrayLike) -> Floats:
         check_is_fitted(self, "coef_")
-        x = validate_data(self, X, dtype=_FLOATS, reset=False)
+        x = validate_data(self, X, dtype=_FLOATS, accept_sparse="csr", reset=False)
         return np.asarray(x @ self.coef_ + self.intercept_)
 
-    def _fit(self, X: ArrayLike, y: ArrayLike, weights: Any, earlier: Factor | None) -> Self:
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+    def _fit(self, X: ArrayLike, y: ArrayLike, weights: Any, earlier: ArraySummary | None) -> Self:
         options = self.get_params()
         options["intercept"] = options.pop("fit_intercept")
         data, _, settings = sorted_options(options)
-        # A NaN or an infinity shows in the factor, which spares a pass over X.
-        x, target = validate_data(
-            self, X, y, dtype=_FLOATS, y_numeric=True, ensure_all_finite=False, reset=not earlier
-        )
-        if weights is not None:
-            weights = _check_sample_weight(weights, x, dtype=np.float64, ensure_non_negative=True)
-        factor = _factor(x, np.asarray(target, float), weights)
-        if not np.isfinite(factor.matrix).all():
-            assert_all_finite(x, input_name="X")
-        factor = merged([earlier, factor]) if earlier else factor
+        x, target, weights = self._validated(X, y, weights, reset=earlier is None)
+        summary = ArraySummary.of(x, target, weights, settings.method == "minibatch", earlier)
+        if not summary.is_finite:  # which spares a pass over X in all other cases
+            assert_all_finite(x if weights is None else x[weights > 0], input_name="X")
+            raise ValueError("Input y contains NaN or infinity, or a value is too large to square.")
 
-        names = getattr(self, "feature_names_in_", [f"x{at}" for at in range(x.shape[1])])
-        problem = Problem(list(map(Term, names)), factor, data.intercept, settings.ridge)
-        exact = solve_exactly(problem)
-        run = descend(Surface(problem, exact, settings), settings)
-        self._factor = factor
-        self.coef_ = np.zeros(x.shape[1])
-        self.coef_[problem.kept] = run.end.theta[data.intercept :]
-        self.intercept_ = float(run.end.theta[0]) if data.intercept else 0.0
-        self.n_iter_, self.cost_history_ = run.iterations, run.history.costs
-        self.status_, self.gap_, self.left_out_ = run.status, run.gap, problem.left_out
-        for caution in cautions(run, as_keywords):
+        names = list(getattr(self, "feature_names_in_", [f"x{at}" for at in range(x.shape[1])]))
+        fit = descent.fit(summary.folds(names, data), settings)
+        theta = np.zeros(x.shape[1] + 1)
+        theta[fit.problem.kept] = fit.run.theta
+        self._summary = summary
+        self.intercept_, self.coef_ = float(theta[0]), theta[1:]
+        self.n_iter_, self.cost_history_ = fit.run.iterations, fit.run.costs
+        self.status_, self.gap_, self.left_out_ = fit.run.status, fit.gap, fit.problem.left_out
+        for caution in cautions(fit, as_keywords, has_intervals=False):
             warnings.warn(caution, ConvergenceWarning, stacklevel=3)
         if self.left_out_:
             warnings.warn(f"These columns get a coefficient of 0: {self.left_out_}", stacklevel=3)
         return self
 
-
-def _factor(x: Floats, y: Floats, weights: Floats | None) -> Factor:
-    step = max(_BLOCK_CELLS // x.shape[1], 32 * x.shape[1])
-
-    def of_block(start: int) -> Factor:
-        rows = slice(start, start + step)
-        with np.errstate(all="ignore"):
-            return Factor.of(x[rows], y[rows], None if weights is None else weights[rows])
-
-    if len(y) <= step:
-        return of_block(0)
-    with pool(cores()) as executor, np.errstate(all="ignore"):
-        blocks = ordered_map(executor.submit, of_block, range(0, len(y), step), 2 * cores())
-        return merged(blocks)
+    def _validated(
+        self, X: ArrayLike, y: ArrayLike, weights: Any, reset: bool
+    ) -> tuple[Any, Floats, Floats | None]:
+        """Values are checked later, since a row of weight 0 may hold anything."""
+        unchecked = {"dtype": _FLOATS, "ensure_all_finite": False}
+        x, target = validate_data(
+            self,
+            X,
+            y,
+            reset=reset,
+            validate_separately=(
+                unchecked | {"accept_sparse": "csr"},
+                unchecked | {"ensure_2d": False},
+            ),
+        )
+        target = column_or_1d(target, warn=True) if target.ndim != 1 else target
+        if x.shape[0] != len(target):
+            check_consistent_length(x, target)
+        if weights is not None:
+            weights = _check_sample_weight(weights, x, dtype=np.float64, ensure_non_negative=True)
+        return x, np.asarray(target, float), weights

@@ -23,11 +23,11 @@ def _fit(
     gc.enable()
     result = fit(file, **options)
     if out:
-        result.save(out)
+        result.save(out, spell)
     if json:
-        sys.stdout.buffer.write(as_json(result.to_dict()))
+        sys.stdout.buffer.write(as_json(result.to_dict(spell)))
     else:
-        print(result.table(), flush=True)
+        print(result.table(spell), flush=True)
     for caution in result.cautions(spell):
         print(caution, file=sys.stderr)
 
@@ -38,14 +38,17 @@ def _predict(model: Path, file: Path, out: Path | None = None, **options: Any) -
     from gdfit.common.files import replacing
     from gdfit.common.overwriting import check_not_input, check_predictions_file
     from gdfit.common.params import Reading, validated
-    from gdfit.outputs.fitting import read_model
-    from gdfit.predicting.tables import write_predictions
+    from gdfit.model.model_file import load
+    from gdfit.predicting.tables import preamble, write_predictions
 
     check_not_input(out or Path("/dev/stdout"), [model, file])
     if out:
         check_predictions_file(out)
+    loaded = load(model)
+    for line in preamble(loaded):
+        print(line, file=sys.stderr)
     with replacing(out) if out else nullcontext(sys.stdout.buffer) as stream:
-        write_predictions(read_model(model), file, validated(Reading, options), stream)
+        write_predictions(loaded, file, validated(Reading, options), stream)
 
 
 def _init(file: Path | None = None, workflow: bool = False, **options: Any) -> None:

@@ -35,6 +35,7 @@ Separator = Annotated[
     Field(pattern=r"^(tab|space|[\t !#-/:-@\[-`{-~])$"),
     BeforeValidator(lambda value: "tab" if value == r"\t" else value),  # as typed in a shell
 ]
+Method = Literal["batch", "momentum", "minibatch", "auto"]
 Column = str | int
 Columns = Annotated[list[Column], BeforeValidator(_listed)]
 Cells = Annotated[list[str | int | float], BeforeValidator(_listed)]
@@ -56,8 +57,11 @@ class Descent(Section):
     alpha: Positive | Literal["auto"] = Field(default="auto", description="the learning rate")
     maxloop: Whole = Field(default=1500, ge=1, description="most updates of theta")
     epsilon: float = Field(default=0, ge=0, description="stop under this cost")
-    method: Literal["batch", "momentum", "auto"] = Field(
+    method: Method = Field(
         default="auto", description="the update rule; batch if only an alpha is given"
+    )
+    batch_size: Whole = Field(
+        default=32, ge=1, description="rows in each batch of minibatch; 1 is stochastic descent"
     )
     scale: bool = Field(default=False, description="descend on standardised columns")
     ridge: float = Field(
@@ -96,6 +100,10 @@ class Data(Reading):
         default=None, description="the columns to fit on (default: every other usable one)"
     )
     ignore: Columns | None = Field(default=None, description="columns to leave out")
+    formula: str | None = Field(
+        default=None, description="the model, such as 'log(price) ~ area + area^2 + city*rooms'"
+    )
+    categories: Columns | None = Field(default=None, description="number columns that are codes")
     weight: Column | None = Field(default=None, description="a column of row weights")
     case: Literal["keep", "merge"] | None = Field(
         default=None, description="for levels that differ only in letter case"
@@ -126,6 +134,7 @@ class Sweep(Section):
     """The descents that the sweep compares."""
 
     alpha: Annotated[list[Positive], BeforeValidator(_listed)] = Field(default=[], max_length=1000)
+    method: Annotated[list[Method], BeforeValidator(_listed)] | None = None
 
 
 class Plot(Section):

@@ -1,8 +1,9 @@
 """Plain-text tables that line up, Chinese names included."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 
-from gdfit.common.names import display_width
+from gdfit.common.names import display_width, listing
 
 
 def figure(value: object, digits: int = 7) -> str:
@@ -29,3 +30,11 @@ def aligned(rows: Sequence[Sequence[object]]) -> str:
         rest = (gap + cell for gap, cell in zip(gaps[1:], row[1:], strict=True))
         lines.append("  ".join([row[0] + gaps[0], *rest]).rstrip())
     return "\n".join(lines)
+
+
+def left_out_lines(left_out: Mapping[str, str]) -> list[str]:
+    """The columns or terms that are left out, on one line for each reason."""
+    by_reason = defaultdict(list)
+    for name, reason in left_out.items():
+        by_reason[reason].append(name)
+    return [f"  left out: {listing(names, 8)} ({reason})" for reason, names in by_reason.items()]

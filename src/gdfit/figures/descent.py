@@ -10,13 +10,13 @@ from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from gdfit.assess.sweep import SweepResult
 from gdfit.common.names import listing
 from gdfit.common.rows import Floats, Indices
 from gdfit.figures.style import BLUE, GREY, LINES, ORANGE, legend, literal
-from gdfit.solve.descent import History
-from gdfit.solve.fit import Solved
-from gdfit.summary.factor import triangular
+from gdfit.model.factor import triangular
+from gdfit.solving.history import History
+from gdfit.solving.result import Fit
+from gdfit.solving.sweep import SweepResult
 
 
 def draw_excess(axes: Axes, steps: Indices, costs: Floats, least: float, **line: object) -> None:
@@ -60,20 +60,20 @@ def draw_cost_curves(axes: Axes, histories: Mapping[str, History]) -> None:
     legend(axes)
 
 
-def draw_path(axes: Axes, solved: Solved, history: History) -> None:
-    problem, best, names = solved.problem, solved.exact.theta, solved.problem.basis.names
-    slopes = problem.r[:-1, :-1] @ problem.contraction
+def draw_path(axes: Axes, fit: Fit, history: History) -> None:
+    problem, best, names = fit.problem, fit.exact.theta, fit.problem.names
+    slopes = problem.raw
     if len(best) == 1:
         reach = 1.2 * np.abs(history.thetas - best).max() or 1
         away = np.linspace(-reach, reach, 200)
-        axes.plot(best + away, solved.exact.cost + (slopes[0] * away) ** 2 / 2, color=GREY, lw=1)
-        path, end = np.column_stack([history.thetas, history.costs]), [best[0], solved.exact.cost]
+        axes.plot(best + away, fit.exact.cost + (slopes[0] * away) ** 2 / 2, color=GREY, lw=1)
+        path, end = np.column_stack([history.thetas, history.costs]), [best[0], fit.exact.cost]
         axes.set(xlabel=f"θ: {literal(names[0])}", ylabel="Cost J")
     else:
-        importance = np.abs(best) * np.linalg.norm(slopes[problem.basis.intercept :], axis=0)
+        importance = np.abs(best) * problem.deviations
         pair = np.sort(np.argsort(-importance, kind="stable")[:2])
         path, end = history.thetas[:, pair], best[pair].tolist()
-        _draw_contours(axes, slopes[:, pair], np.vstack([path, end]), solved.exact.cost)
+        _draw_contours(axes, slopes[:, pair], np.vstack([path, end]), fit.exact.cost)
         others = "\nContours hold the other terms at their optimum" * (len(best) > 2)
         axes.set(
             xlabel=f"θ: {literal(names[pair[0]])}{others}", ylabel=f"θ: {literal(names[pair[1]])}"
@@ -101,7 +101,7 @@ def _draw_contours(axes: Axes, slopes: Floats, points: Floats, least: float) -> 
 
 def draw_sweep(figure: Figure, result: SweepResult) -> None:
     axes = figure.subplots()
-    curves = {attempt.alpha: attempt.curve for attempt in result.attempts if attempt.curve}
+    curves = {a.alpha: a.curve for a in result.attempts if a.alpha and a.status != "diverges"}
     many = len(curves) > 8
     scale = ScalarMappable(LogNorm(min(curves), max(curves)), "viridis") if many else None
     for rank, (alpha, curve) in enumerate(curves.items()):
@@ -114,9 +114,11 @@ def draw_sweep(figure: Figure, result: SweepResult) -> None:
         draw_excess(axes, *curve, result.least_cost, label=name, marker="", **look)
     if scale:
         figure.colorbar(scale, ax=axes, label="alpha")
-    diverging = [f"{attempt.alpha:g}" for attempt in result.attempts if not attempt.curve]
+    diverging = [
+        f"{attempt.alpha:g}" for attempt in result.attempts if attempt.status == "diverges"
+    ]
     if diverging:
-        note = f"diverges: {listing(diverging, 3)}\n(limit {result.alpha_limit:.4g})"
+        note = f"diverges: {listing(diverging, 3)}\n(limit {result.attempts[0].alpha_limit:.4g})"
         axes.plot([], [], "x", color=GREY, label=note)
     if not curves:
         axes.set_axis_off()

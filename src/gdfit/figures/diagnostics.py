@@ -8,19 +8,21 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from gdfit.assess.inference import CONFIDENCE
 from gdfit.common.rows import Rows
 from gdfit.figures.style import BLUE, GREY, ORANGE, label, literal, scatter
-from gdfit.solve.model import Model
-from gdfit.solve.problem import Problem
+from gdfit.model.model import CONFIDENCE, Model
+from gdfit.model.problem import Problem
+from gdfit.model.variables import numbers_of
 
 MOST_TERMS = 30
 
 
 def draw_residuals(figure: Figure, model: Model, rows: Rows, labels: Mapping[str, str]) -> None:
     left, right = figure.subplots(1, 2)
-    fitted = model.predict(rows)
-    residuals = (rows.column(model.target) - fitted) * np.sqrt(rows.weights(model.weight))
+    fitted = model.fitted(rows)
+    residuals = (numbers_of(model.design.target, rows) - fitted) * np.sqrt(
+        rows.weights(model.weight)
+    )
     name = "Residual × √weight" if model.weight else "Residual"
     scatter(left, fitted, residuals)
     left.axhline(0, color=ORANGE, lw=1)
@@ -37,9 +39,9 @@ def draw_coefficients(
     axes: Axes, problem: Problem, exact: Mapping[str, Any], target: str, labels: Mapping[str, str]
 ) -> None:
     """Each term's effect for one standard deviation, so that unlike units share an axis."""
-    first = int(problem.basis.intercept)
-    names = problem.basis.names[first:]
-    spreads = np.linalg.norm(problem.raw[first:, first:], axis=0)
+    first = int(problem.design.intercept)
+    names = problem.names[first:]
+    spreads = problem.deviations[first:]
     effect, low, high = (
         spreads * [(exact[key] or exact["theta"])[name] for name in names]
         for key in ("theta", "low", "high")

@@ -5,11 +5,10 @@ from collections.abc import Mapping
 import numpy as np
 from matplotlib.axes import Axes
 
-from gdfit.assess.inference import CONFIDENCE
-from gdfit.assess.predictions import intervals
 from gdfit.common.rows import Rows
 from gdfit.figures.style import GREY, LINES, label, legend, literal, scatter
-from gdfit.solve.model import Model
+from gdfit.model.model import CONFIDENCE, Model
+from gdfit.model.variables import numbers_of
 
 
 def only_feature(models: Mapping[str, Model]) -> str | None:
@@ -26,17 +25,17 @@ def draw_lines(
     first = next(iter(models.values()))
     (feature,) = first.features
     if rows is not None:
-        scatter(axes, rows.column(feature), rows.column(first.target), name)
+        scatter(axes, rows.column(feature), numbers_of(first.design.target, rows), name)
     for (title, model), (colour, dashes) in zip(models.items(), LINES, strict=False):
         x = np.linspace(model.ranges[feature][0], model.ranges[feature][1], 200)
         grid = Rows([feature], x[None], {})
-        bounds = intervals(model, grid)
-        if model is first and not isinstance(bounds, str):
+        bounds = model.intervals(grid)
+        if model is first and bounds:
             kind = "prediction" if "prediction_low" in bounds else "confidence"
             band = f"{CONFIDENCE:.0%} {kind} band (exact fit)"
             low, high = bounds[f"{kind}_low"], bounds[f"{kind}_high"]
             axes.fill_between(x, low, high, color=colour, alpha=0.1, lw=0, label=band)
-        axes.plot(x, model.predict(grid), color=colour, linestyle=dashes, label=literal(title))
+        axes.plot(x, model.fitted(grid), color=colour, linestyle=dashes, label=literal(title))
     axes.set(xlabel=label(labels, feature), ylabel=label(labels, first.target))
     legend(axes)
 
@@ -46,10 +45,10 @@ def draw_predicted(
 ) -> None:
     """Several features: predicted against actual."""
     target = next(iter(models.values())).target
-    actual = rows.column(target)
+    actual = numbers_of(next(iter(models.values())).design.target, rows)
     drawn = list(zip(models.items(), LINES, strict=False))
     for (title, model), (colour, _) in reversed(drawn):
-        scatter(axes, actual, model.predict(rows), literal(title), colour)
+        scatter(axes, actual, model.fitted(rows), literal(title), colour)
     for under in axes.get_lines()[:-1]:  # a rim, which shows where two models agree
         under.set_markersize(1.5 * under.get_markersize())
     ends = [actual.min(), actual.max()]

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from gdfit.common.printing import figure, percent_change
-from gdfit.outputs.fitting import LARGE_GAP
+from gdfit.model.model import LARGE_GAP
 from gdfit.project.references import against_one_reference
 from gdfit.project.snapshot import MODEL, Snapshot, flattened
 from gdfit.project.tracking import untracked_note

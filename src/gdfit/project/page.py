@@ -9,12 +9,13 @@ from pathlib import Path
 from gdfit.figures.descent import draw_cost_curves
 from gdfit.figures.fits import draw_fit
 from gdfit.figures.style import png
-from gdfit.outputs.fitting import HISTORY, MODEL, parse_history
-from gdfit.outputs.prepared import PREPARED, read_prepared
+from gdfit.model.model_file import MODEL, parse_model
+from gdfit.solving.outputs import HISTORY, parse_history
+from gdfit.model.prepared import PREPARED, read_prepared
 from gdfit.project.comparison import Comparison
 from gdfit.project.snapshot import Snapshot
 from gdfit.project.verdict import Word
-from gdfit.solve.model import Model
+from gdfit.model.model import Model
 
 _FIT = "plots/fit.png"
 _GOOD, _BAD = "#009E73", "#D55E00"
@@ -58,7 +59,7 @@ def _costs(runs: dict[str, Snapshot]) -> str:
 
 def _fits(runs: dict[str, Snapshot], new: Snapshot) -> str:
     """On one chart where the workspace's sample has both runs' columns, else each run's own."""
-    models = {title: Model.from_json(run.json(MODEL), MODEL) for title, run in runs.items()}
+    models = {title: parse_model(run.json(MODEL), MODEL) for title, run in runs.items()}
     summary = read_prepared() if Path(PREPARED).is_dir() else None
     if summary and all(
         model.target == summary.roles.target
@@ -66,7 +67,7 @@ def _fits(runs: dict[str, Snapshot], new: Snapshot) -> str:
         and model.levels.items() <= summary.levels.items()
         for model in models.values()
     ):
-        rows, labels = summary.training_sample, new.params.plot.labels
+        rows, labels = summary.sampled(summary.training), new.params.plot.labels
         chart = png(lambda f: draw_fit(f.subplots(), models, rows, summary.whole, labels))
         return _image(chart, "The fits")
     charts = {title: run.read(_FIT) for title, run in runs.items()}

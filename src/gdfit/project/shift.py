@@ -11,7 +11,7 @@ from gdfit.common.rows import Roles
 from gdfit.predicting.tables import _of_block
 from gdfit.project.snapshot import MODEL, Snapshot
 from gdfit.reading.read import read_like
-from gdfit.solve.model import Model
+from gdfit.model.model import Model
 
 # A sound table of wholly new rows passes 99 times in 100: the normal's one-sided quantile.
 _STANDARD_ERRORS = 2.33
@@ -65,7 +65,7 @@ class Shift:
 
 def measure_shift(base: Snapshot, new: Snapshot) -> Shift:
     """Streams the workspace's table through the base's model."""
-    model, reading = Model.from_json(base.json(MODEL), MODEL), new.params.data
+    model, reading = parse_model(base.json(MODEL), MODEL), new.params.data
     roles = Roles(model.columns, model.target, model.features, list(model.levels), model.weight, {})
     table = read_like(reading.path, reading, roles, [*model.features, model.target])
     errors = table.each(

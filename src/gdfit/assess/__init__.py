@@ -1,1 +1,0 @@
-"""How good a fit is: scores, cross-validation, inference, a baseline and sweeps."""

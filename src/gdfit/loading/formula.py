@@ -1,0 +1,169 @@
+"""Reads `data.formula`. formulaic expands its operators; it is imported only here."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from formulaic.errors import FormulaicError
+from formulaic.parser import DefaultFormulaParser
+
+from gdfit.common.errors import GdfitError
+from gdfit.common.params import Column, Data
+from gdfit.common.rows import Roles
+from gdfit.loading.formula_parts import Parts, mistake
+from gdfit.loading.specification import Request, Specification, categories_in, column_named
+from gdfit.model.terms import Part, Term, columns_in, meaning_of, unique_names, variables_in
+from gdfit.model.variables import (
+    DATE_PARTS,
+    Variable,
+    columns_of,
+    is_category,
+    name_of,
+    numbers_read,
+    operation_of,
+)
+
+# formulaic tries each combination, some 100,000 a second, before it drops those that repeat.
+_MAX_COMBINATIONS = 200_000
+_ANY_COLUMN = "\0"  # stands for the columns of `.`, while they are not yet known
+
+
+@dataclass(frozen=True)
+class _Parsed:
+    target: Variable | None
+    effects: list[Term]
+    intercept: bool
+    references: dict[Variable, str]
+    mentioned: list[str]  # the columns named anywhere, also those taken away with -
+
+
+def formula_request(data: Data) -> Request:
+    """The columns that the formula needs, known before the table is opened."""
+    if data.features:
+        raise mistake("it clashes with `features`, since both choose the columns", features=None)
+    if data.degree != 1:
+        raise mistake("it clashes with `degree`. Write its powers as x + x^2", degree=1)
+    parsed = _parse(data.formula or "", str, [_ANY_COLUMN])
+    target, *others = columns_of(parsed.target) if parsed.target else [data.target]
+    used = columns_in(parsed.effects)
+    named: list[Column] = [column for column in used if column != _ANY_COLUMN]
+    if target in named:
+        raise mistake(f"{target} is the target, so it cannot also be a feature")
+    variables = variables_in(parsed.effects)
+    codes = [name for name in used if ("C", name) in variables]
+    update = {"target": target, "categories": [*(data.categories or []), *codes]}
+    keys: list[Column] = [column for column in others if column is not None]
+    if _ANY_COLUMN not in used:
+        return Request(data.model_copy(update=update | {"features": named}), [], keys)
+    widest = _parse(data.formula or "", str, [_ANY_COLUMN, *parsed.mentioned])
+    kept = {*columns_in(widest.effects), target, *keys}
+    ignore = [*(data.ignore or []), *(name for name in parsed.mentioned if name not in kept)]
+    listed = [name for name in data.categories or [] if name not in ignore]
+    return Request(data.model_copy(update=update | {"ignore": ignore}), [*named, *listed], keys)
+
+
+def formula_specification(data: Data, roles: Roles) -> Specification:
+    """The formula, over the columns of the open table."""
+    parsed = _parse(data.formula or "", lambda name: column_named(name, roles), roles.features)
+    if data.target is not None and column_named(data.target, roles) != roles.target:
+        raise mistake(f"it fits {roles.target}, but `target` is {data.target}", target=None)
+    categories = categories_in(data, roles)
+    target = parsed.target or roles.target
+    _check_kinds(target, roles)
+    effects: dict[frozenset[Part], Term] = {}
+    for effect in parsed.effects:
+        parts = tuple(_typed(part, categories) for part in effect)
+        effects.setdefault(meaning_of(parts), tuple(dict.fromkeys(parts)))
+    for variable in variables_in(effects.values()):
+        _check_kinds(variable, roles)
+    intercept = parsed.intercept and data.intercept
+    return Specification(target, list(effects.values()), intercept, parsed.references)
+
+
+def _typed(part: Part, categories: set[str]) -> Part:
+    """A column that is a category, as one."""
+    if part.variable not in categories:
+        return part
+    if part.power > 1:
+        raise mistake(f"{part.variable} is a category, so it has no powers")
+    return Part(("C", part.variable))
+
+
+def _check_kinds(variable: Variable, roles: Roles) -> None:
+    name, operation = name_of(variable), operation_of(variable)
+    for column in numbers_read(variable):
+        if operation in DATE_PARTS and column not in roles.dates:
+            raise mistake(f"{name} needs a date, and {column!r} holds none")
+        if column in roles.categories:
+            raise mistake(f"{name} needs numbers, but {column!r} holds text")
+
+
+def _parse(formula: str, resolve: Callable[[str], str], dot: Sequence[str]) -> _Parsed:
+    """`dot` lists the columns that `.` stands for."""
+    parts = Parts(resolve)
+    try:
+        text = parts.replaced(formula)
+        mentioned = columns_in([tuple(parts.by_placeholder.values())])
+        left, _, right = text.rpartition("~")
+        terms = _expanded(right, [parts.placeholder(Part(column)) for column in dot])
+    except FormulaicError as error:
+        problem = re.sub(r"\bp\d+\b", lambda p: _name(parts, p[0]), str(error).partition("\n")[0])
+        raise mistake(f"cannot read {formula!r}: {problem}") from None
+    except RecursionError:
+        raise mistake("it is too long or too deeply nested. Use . for many columns") from None
+    effects = [_product(parts, term) for term in terms if term != ["1"]]
+    if not effects:
+        raise mistake("it names no feature. Write it as y ~ x + z, or y ~ . for all columns")
+    target = _target(parts, left.strip()) if left.strip() else None
+    return _Parsed(target, effects, ["1"] in terms, parts.references, mentioned)
+
+
+def _name(parts: Parts, placeholder: str) -> str:
+    return unique_names([(parts.by_placeholder[placeholder],)])[0]
+
+
+def _expanded(right: str, dot: list[str]) -> list[list[str]]:
+    """The terms of a right-hand side, each as its placeholders, the simplest first."""
+    if "|" in right:
+        raise mistake("| has no meaning here")
+    parser = DefaultFormulaParser()
+    if _combinations(parser.get_ast(right), len(dot)) > _MAX_COMBINATIONS:
+        raise mistake("it crosses too many columns with each other. Choose fewer products")
+    expanded = parser.get_terms(right, context={"__formulaic_variables_available__": dot})
+    return sorted(([factor.expr for factor in term.factors] for term in expanded.root), key=len)
+
+
+def _combinations(node: Any, dot: int) -> float:
+    """At most how many terms formulaic will try for this node of its syntax tree."""
+    if not hasattr(node, "operator"):
+        return 1
+    symbol, counts = node.operator.symbol, [_combinations(inner, dot) for inner in node.args]
+    if symbol == ".":
+        return dot
+    if symbol == "^":
+        exponent = str(node.args[1])
+        if not exponent.isdecimal():
+            raise mistake("a power of several terms must be a whole number, as in (a + b + c)^2")
+        return float(min(max(counts[0], 2), _MAX_COMBINATIONS) ** min(int(exponent), 30))
+    if symbol in ("*", ":"):
+        return counts[0] * counts[1] + (sum(counts) if symbol == "*" else 0)
+    return sum(counts)
+
+
+def _product(parts: Parts, placeholders: Iterable[str]) -> Term:
+    powers: Counter[Variable] = Counter()
+    for name in placeholders:
+        if name not in parts.by_placeholder:
+            raise mistake(f"{name} is no term. Put arithmetic inside I(), as in I({name} * x)")
+        part = parts.by_placeholder[name]
+        powers[part.variable] += part.power
+    return tuple(Part(variable, power) for variable, power in powers.items())
+
+
+def _target(parts: Parts, left: str) -> Variable:
+    part = parts.by_placeholder.get(left)
+    if part is None or is_category(part.variable):
+        raise GdfitError("formula: before ~ belongs one number, such as y, log(y) or I(y / n)")
+    return part.variable if part.power == 1 else ("^", part.variable, float(part.power))

@@ -1,0 +1,71 @@
+"""Which model the options ask for: its target, its effects, and the columns to read for them."""
+
+from dataclasses import dataclass, field
+
+from gdfit.common.errors import GdfitError
+from gdfit.common.names import find, listing
+from gdfit.common.params import Column, Data
+from gdfit.common.rows import Roles
+from gdfit.model.terms import Part, Term, variables_in
+from gdfit.model.variables import Variable, is_category
+
+
+@dataclass(frozen=True)
+class Request:
+    """What to ask of the reader."""
+
+    data: Data
+    listed: list[Column]  # features beside the default ones
+    keys: list[Column] = field(default_factory=list)  # columns to read that are no features
+
+
+@dataclass(frozen=True)
+class Specification:
+    """The model, before any row is seen. An effect is a term whose levels are still open."""
+
+    target: Variable
+    effects: list[Term]
+    intercept: bool
+    references: dict[Variable, str] = field(default_factory=dict)  # chosen reference levels
+
+    @property
+    def numbers(self) -> list[Variable]:
+        """The number variables of the effects."""
+        return [variable for variable in variables_in(self.effects) if not is_category(variable)]
+
+    @property
+    def categories(self) -> list[Variable]:
+        return list(filter(is_category, variables_in(self.effects)))
+
+
+def column_named(wanted: Column, roles: Roles) -> str:
+    """The column with this name, or else at this position."""
+    columns = roles.columns
+    if (at := find(columns, str(wanted))) is not None:
+        return columns[at]
+    if str(wanted).isdecimal() and 1 <= int(wanted) <= len(columns):
+        return columns[int(wanted) - 1]
+    raise GdfitError(f"there is no column {wanted!r}; the columns are {listing(columns)}")
+
+
+def categories_in(data: Data, roles: Roles) -> set[str]:
+    """The columns that enter as levels: those of text, and those that `categories` names."""
+    return {*roles.categories, *(column_named(name, roles) for name in data.categories or [])}
+
+
+def plain_request(data: Data) -> Request:
+    """Without a formula. A column that is named as a category is read whatever it looks like."""
+    codes = [name for name in data.categories or [] if name not in (data.ignore or [])]
+    return Request(data, [] if data.features else codes)
+
+
+def plain_specification(data: Data, roles: Roles) -> Specification:
+    """Without a formula: each feature as a category, or with its powers up to `degree`."""
+    categories = categories_in(data, roles)
+    effects: list[Term] = []
+    for column in roles.features:
+        if column in categories:
+            effects.append((Part(("C", column)),))
+        else:
+            effects += [(Part(column, power),) for power in range(1, data.degree + 1)]
+    return Specification(roles.target, effects, data.intercept)

@@ -1,0 +1,1 @@
+"""What passes between stages: the design, the folds and the model, and their stored forms."""

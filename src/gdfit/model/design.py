@@ -1,0 +1,220 @@
+"""The design: from a table's columns to the columns that gdfit computes with, and back to theta."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from fractions import Fraction
+from functools import cached_property
+from itertools import product
+from typing import Any, Self
+
+import numpy as np
+
+from gdfit.common.rows import Floats, Indices, Rows
+from gdfit.model.factor import Factor
+from gdfit.model.terms import Centring, Part, Term, degree_of, meaning_of, unique_names
+from gdfit.model.variables import Variable, category_of, numbers_of
+
+EPSILON = float(np.finfo(float).eps)
+_UNCENTRED = Centring()
+
+
+@dataclass(frozen=True)
+class Design:
+    """The well-conditioned columns Z = (term - shift) / spread, and all that they learned.
+
+    Throughout, `coefficients` are the c of a prediction Z c, and `theta` is the same fit in the
+    data's own units. The first term is always the constant 1. Without an intercept, its
+    coefficient stays 0.
+    """
+
+    target: Variable
+    terms: list[Term]
+    intercept: bool
+    shift: Floats
+    spread: Floats  # powers of two, so that dividing loses nothing
+    centrings: dict[Variable, Centring] = field(default_factory=dict)
+    fills: dict[Variable, float] = field(default_factory=dict)  # stand in for gaps in numbers
+    # Each category's levels, the reference first, with their shares of the training rows.
+    # A level that is not among them counts as that mix: the average level.
+    shares: dict[Variable, dict[str, float]] = field(default_factory=dict)
+
+    @classmethod
+    def unscaled(
+        cls, target: Variable, terms: list[Term], intercept: bool = True, **learned: Any
+    ) -> Self:
+        """A design whose columns are the terms themselves."""
+        return cls(target, terms, intercept, np.zeros(len(terms)), np.ones(len(terms)), **learned)
+
+    def scaled_for(self, factor: Factor) -> Self:
+        """With the shifts and spreads that bring these rows near mean 0 and deviation 1."""
+        means, deviations = (values[:-1] for values in factor.moments())
+        sizes = deviations if self.intercept else np.hypot(means, deviations)
+        sizes = np.where(sizes > 0, sizes, np.where(means != 0, np.abs(means), 1))
+        # Rounded, so that they do not hang on a processor's last digits. Round data often gives
+        # whole or half steps, so the cuts lie elsewhere.
+        spread = 2 ** np.floor(np.log2(sizes) + 0.3)
+        rounded = np.floor(means / spread * 16 + 0.43) / 16 * spread
+        shift = np.where(deviations > 0, rounded, means) if self.intercept else self.shift.copy()
+        shift[0], spread[0] = 0, 1
+        return replace(self, shift=shift, spread=spread)
+
+    def only(self, chosen: Sequence[int]) -> Self:
+        """The same columns, for some of the terms. The first must be among them."""
+        terms = [self.terms[at] for at in chosen]
+        return replace(self, terms=terms, shift=self.shift[chosen], spread=self.spread[chosen])
+
+    @cached_property
+    def names(self) -> list[str]:
+        return unique_names(self.terms)
+
+    @cached_property
+    def simplest_first(self) -> list[int]:
+        """The terms' positions: the constant, then levels, then numbers by their degree."""
+        return sorted(range(len(self.terms)), key=lambda at: degree_of(self.terms[at]))
+
+    # From rows to columns
+
+    def matrix(self, rows: Rows) -> Floats:
+        """Z, with shape (rows, terms)."""
+        z = np.empty((len(rows), len(self.terms)), order="F")
+        z[:, 0] = 1
+        np.subtract(self.values(rows), self.shift[1:], out=z[:, 1:])
+        z /= self.spread
+        return z
+
+    def fitted(self, coefficients: Floats, rows: Rows) -> Floats:
+        """Z c, on the scale on which the target was fitted."""
+        blocks = [self.matrix(block) @ coefficients for block in rows.blocks(len(self.terms))]
+        return np.concatenate([np.empty(0), *blocks])
+
+    def values(self, rows: Rows) -> Floats:
+        """The terms after the first, before shift and spread, with shape (rows, terms - 1)."""
+        count = len(self.terms) - 1
+        if self._plain_columns == rows.names[:count]:  # the usual case, which needs no copy
+            columns = rows.numbers[:count]
+            if not (self.fills and np.isnan(columns).any()):
+                return columns.T
+        parts = _PartValues(self, rows)
+        values = np.empty((count, len(rows)))
+        for out, (first, *others) in zip(values, self.terms[1:], strict=True):
+            out[:] = parts.of(first)
+            for part in others:
+                out *= parts.of(part)
+        return values.T
+
+    def filled(self, variable: Variable, rows: Rows) -> Floats:
+        """A number variable's values, with its gaps filled."""
+        values = numbers_of(variable, rows)
+        if variable in self.fills:
+            return np.where(np.isnan(values), self.fills[variable], values)
+        return values
+
+    def centring(self, variable: Variable) -> Centring:
+        return self.centrings.get(variable, _UNCENTRED)
+
+    @cached_property
+    def _plain_columns(self) -> list[Variable] | None:
+        """The terms' variables, if each term is one variable just as it stands."""
+        variables = [term[0].variable for term in self.terms[1:]]
+        plain = self.terms[1:] == [(Part(variable),) for variable in variables]
+        return variables if plain and not self.centrings else None
+
+    # From coefficients to theta
+
+    @cached_property
+    def expansion(self) -> Floats:
+        """E, with theta = E c."""
+        matrix = np.eye(len(self.terms))
+        for column, shares in self._raw_terms.items():
+            matrix[list(shares), column] = list(shares.values())
+        matrix[0] -= self.shift
+        return matrix / self.spread
+
+    @cached_property
+    def contraction(self) -> Floats:
+        """The inverse of E, with c = E⁻¹ theta."""
+        if not self._raw_terms:
+            matrix = np.diag(self.spread)
+            matrix[0] += self.shift
+            return matrix
+        # In this order E is triangular, so that inverting it loses nothing to pivots.
+        order = np.ix_(self.simplest_first, self.simplest_first)
+        matrix = np.empty_like(self.expansion)
+        matrix[order] = np.linalg.inv(self.expansion[order])
+        return matrix
+
+    def exact_theta(self, coefficients: Sequence[Fraction | float]) -> Floats:
+        """E c in rational arithmetic, since E cancels many digits."""
+        theta = [Fraction(0)] * len(self.terms)
+        for at, coefficient in enumerate(coefficients):
+            slope = Fraction(coefficient) / Fraction(self.spread[at])
+            theta[0] -= slope * Fraction(self.shift[at])
+            for row, share in self._raw_terms.get(at, {at: 1}).items():
+                theta[row] += slope * share
+        return np.array(theta, float)
+
+    @cached_property
+    def _raw_terms(self) -> dict[int, dict[int, Fraction]]:
+        """For each term with a centred variable: how much of each raw term it holds."""
+        if not self.centrings:
+            return {}
+        position = {meaning_of(term): at for at, term in enumerate(self.terms)}
+        found: dict[int, dict[int, Fraction]] = {}
+        for at, term in enumerate(self.terms):
+            if any(part.variable in self.centrings for part in term):
+                found[at] = {}
+                for choice in product(*map(self._raw_parts, term)):
+                    row = position[meaning_of(part for part, _ in choice)]
+                    found[at][row] = math.prod((share for _, share in choice), start=Fraction(1))
+        return found
+
+    def _raw_parts(self, part: Part) -> list[tuple[Part, Fraction]]:
+        powers = self.centring(part.variable).raw_powers(part)
+        return [(part._replace(power=power), share) for power, share in powers.items()]
+
+    @cached_property
+    def rounding(self) -> Floats:
+        """The error in each column of Z that comes from storing its input as a float64."""
+        offsets = np.abs(self.shift)
+        for at, term in enumerate(self.terms if self.centrings else []):
+            if len(term) == 1 and term[0].power == term[0].centred == 1:
+                centre, scale = self.centring(term[0].variable)
+                offsets[at] += abs(centre) / scale
+        return EPSILON * offsets / self.spread
+
+
+class _PartValues:
+    """The values of parts in some rows. Each variable is computed once."""
+
+    def __init__(self, design: Design, rows: Rows) -> None:
+        self._design, self._rows = design, rows
+        self._numbers: dict[Variable, Floats] = {}
+        self._levels: dict[Variable, tuple[dict[str, int], Indices, Floats | None]] = {}
+
+    def of(self, part: Part) -> Floats:
+        if part.level is None:
+            return self._power(part)
+        return self._indicator(part.variable, part.level)
+
+    def _power(self, part: Part) -> Floats:
+        if part.variable not in self._numbers:
+            self._numbers[part.variable] = self._design.filled(part.variable, self._rows)
+        x = self._numbers[part.variable]
+        if part.variable not in self._design.centrings:
+            return x if part.power == 1 else x**part.power
+        centre, scale = self._design.centrings[part.variable]
+        factors = [(x - centre) / scale] * part.centred + [x / scale] * (part.power - part.centred)
+        return math.prod(factors[1:], start=factors[0])
+
+    def _indicator(self, variable: Variable, level: str) -> Floats:
+        shares = self._design.shares[variable]
+        if variable not in self._levels:
+            codes = category_of(variable, self._rows).recoded(list(shares))
+            unseen = (codes < 0).astype(float) if codes.min(initial=0) < 0 else None
+            self._levels[variable] = {name: at for at, name in enumerate(shares)}, codes, unseen
+        position, codes, unseen = self._levels[variable]
+        if level not in shares:
+            return np.zeros(len(codes))
+        values: Floats = (codes == position[level]).astype(float)
+        return values if unseen is None else values + shares[level] * unseen

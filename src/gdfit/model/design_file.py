@@ -1,0 +1,132 @@
+"""A design as plain JSON, and back. Reading checks all that later code relies on."""
+
+import math
+from typing import Annotated, Any, Self
+
+import numpy as np
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
+
+from gdfit.model.design import Design
+from gdfit.model.terms import Centring, Part, variables_in
+from gdfit.model.variables import (
+    DATE_PARTS,
+    FUNCTIONS,
+    OPERATORS,
+    Variable,
+    is_category,
+    operation_of,
+)
+
+MAX_POWER = 20
+
+
+def as_variable(stored: object) -> Variable:
+    """A variable from its JSON, if it names only the operations that gdfit knows."""
+    if isinstance(stored, str):
+        return stored
+    if isinstance(stored, int | float) and math.isfinite(stored):
+        return float(stored)
+    if isinstance(stored, list | tuple) and stored and isinstance(stored[0], str):
+        operation, inputs = stored[0], list(map(as_variable, stored[1:]))
+        known = operation in (*OPERATORS, *FUNCTIONS, *DATE_PARTS, "C", "missing")
+        count = 2 if operation in OPERATORS else 1
+        if known and len(inputs) == count and not any(map(is_category, inputs)):
+            return (operation, *inputs)
+    raise ValueError("it is no column, number or known function")
+
+
+StoredVariable = Annotated[Any, AfterValidator(as_variable)]
+Positive = Annotated[float, Field(gt=0)]
+
+
+class Stored(BaseModel):
+    """A part of a file that gdfit wrote."""
+
+    model_config = ConfigDict(allow_inf_nan=False, defer_build=True)
+
+
+class _Part(Stored):
+    variable: StoredVariable
+    power: int = Field(default=1, ge=1, le=MAX_POWER)
+    centred: int = Field(default=0, ge=0)
+    level: str | None = None
+
+    @model_validator(mode="after")
+    def _agrees(self) -> Self:
+        if is_category(self.variable) == (self.level is None) or self.centred > self.power:
+            raise ValueError("it is neither a level of a category nor a power of a number")
+        return self
+
+
+class _Learned(Stored):
+    variable: StoredVariable
+    centre: float | None = None
+    scale: Positive = 1.0
+    fill: float | None = None
+    shares: dict[str, float] | None = None
+
+
+class StoredDesign(Stored):
+    """The JSON of a design."""
+
+    target: StoredVariable
+    intercept: bool
+    terms: list[list[_Part]]
+    shift: list[float]
+    spread: list[Positive]
+    variables: list[_Learned]
+
+    @model_validator(mode="after")
+    def _agrees(self) -> Self:
+        if not len(self.terms) == len(self.shift) == len(self.spread):
+            raise ValueError("terms, shift and spread differ in length")
+        if not self.terms or self.terms[0] or not all(self.terms[1:]):
+            raise ValueError("the first term, and no other, should be the constant")
+        used = {part.variable for term in self.terms for part in term if part.level is not None}
+        if not used <= {learned.variable for learned in self.variables if learned.shares}:
+            raise ValueError("a category has no levels")
+        if is_category(self.target) or operation_of(self.target) == "missing":
+            raise ValueError("the target is no number")
+        return self
+
+    def design(self) -> Design:
+        learned = self.variables
+        return Design(
+            self.target,
+            [tuple(Part(p.variable, p.power, p.centred, p.level) for p in t) for t in self.terms],
+            self.intercept,
+            np.array(self.shift),
+            np.array(self.spread),
+            {v.variable: Centring(v.centre, v.scale) for v in learned if v.centre is not None},
+            {v.variable: v.fill for v in learned if v.fill is not None},
+            {v.variable: v.shares for v in learned if v.shares is not None},
+        )
+
+
+def design_json(design: Design) -> dict[str, Any]:
+    """The design as `StoredDesign` reads it."""
+    variables = dict.fromkeys([*variables_in(design.terms), *design.shares])
+    return {
+        "target": design.target,
+        "intercept": design.intercept,
+        "terms": [[_part_json(part) for part in term] for term in design.terms],
+        "shift": design.shift.tolist(),
+        "spread": design.spread.tolist(),
+        "variables": [_learned_json(design, variable) for variable in variables],
+    }
+
+
+def _part_json(part: Part) -> dict[str, Any]:
+    defaults = Part._field_defaults
+    return {k: v for k, v in part._asdict().items() if k not in defaults or v != defaults[k]}
+
+
+def _learned_json(design: Design, variable: Variable) -> dict[str, Any]:
+    learned: dict[str, Any] = {"variable": variable}
+    if variable in design.centrings:
+        learned |= design.centrings[variable]._asdict()
+    if variable in design.fills:
+        learned["fill"] = design.fills[variable]
+    if variable in design.shares:
+        learned["shares"] = design.shares[variable]
+    return learned

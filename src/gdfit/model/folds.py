@@ -1,0 +1,167 @@
+"""All that is kept of a table: a factor for each group of rows, and a sample."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from gdfit.common.params import Data, Split
+from gdfit.common.rows import MISSING_LEVEL, Account, Floats, Indices, Roles, Rows
+from gdfit.model.design import Design
+from gdfit.model.factor import Factor
+from gdfit.model.monomials import as_terms
+from gdfit.model.problem import Measurement, Problem
+from gdfit.model.terms import Part
+from gdfit.model.variables import Variable, is_category
+
+Groups = Sequence[int]
+
+
+class LevelSums(NamedTuple):
+    """How much of one level each group has."""
+
+    rows: Floats
+    weight: Floats
+
+
+# By category and level. A number variable's gaps count as its level MISSING_LEVEL.
+Levels = dict[Variable, dict[str, LevelSums]]
+
+
+class Validation(NamedTuple):
+    """One round of cross-validation."""
+
+    training: Groups
+    scored: int
+
+
+@dataclass(frozen=True)
+class Folds:
+    """The groups of rows are the folds, and last the hold-out, which may be empty."""
+
+    design: Design  # learned from all the training groups
+    monomials: Design
+    factors: list[Factor]  # over the monomials, for each group
+    counts: list[int]  # rows in each group
+    roles: Roles
+    data: Data
+    split: Split
+    sample: Rows
+    sample_groups: Indices
+    levels: Levels = field(default_factory=dict)
+    ranges: dict[str, list[float]] = field(default_factory=dict)  # of the training rows
+    log_weight: float = 0.0  # summed over the training rows
+    account: Account = field(default_factory=Account)
+    measurement: Measurement | None = None  # on the training rows
+
+    @property
+    def training(self) -> Groups:
+        """All groups but the hold-out."""
+        return range(len(self.counts) - 1)
+
+    @property
+    def holdout(self) -> int:
+        return len(self.counts) - 1
+
+    @property
+    def whole(self) -> bool:
+        """Whether the sample is the whole table."""
+        return len(self.sample) == sum(self.counts)
+
+    def validations(self, groups: Groups) -> list[Validation]:
+        """The rounds that cross-validate a fit to these groups."""
+        filled = [group for group in groups if self.counts[group]]
+        if len(filled) < 2:
+            return []
+        return [Validation([g for g in filled if g != scored], scored) for scored in filled]
+
+    def rows_in(self, groups: Groups) -> int:
+        return sum(self.counts[group] for group in groups)
+
+    def sampled(self, groups: Groups) -> Rows:
+        """The sample's rows that belong to these groups."""
+        return self.sample.take(np.flatnonzero(np.isin(self.sample_groups, groups)))
+
+    def factor(self, groups: Groups, design: Design) -> Factor:
+        """The factor of these groups, over the design's terms."""
+        stacked = Factor.stacked([self.factors[group] for group in groups])
+        return as_terms(stacked.compressed(), self.monomials, design)
+
+    def problem(self, groups: Groups, penalised: bool = False) -> Problem:
+        """The problem of fitting these groups, with nothing learned from any other."""
+        if list(groups) == list(self.training):
+            return self._penalised if penalised else self._unpenalised
+        design = self.learned_from(groups) if self.levels else self.design
+        return Problem.of(design, self.factor(groups, design), self.rows_in(groups), penalised)
+
+    @cached_property
+    def _unpenalised(self) -> Problem:
+        factor, rows = self.factor(self.training, self.design), self.rows_in(self.training)
+        return Problem.of(self.design, factor, rows, False, self.measurement)
+
+    @cached_property
+    def _penalised(self) -> Problem:
+        return replace(self._unpenalised, penalised=True, measurement=None)
+
+    def learned_from(self, groups: Groups) -> Design:
+        """The design, with the fills and the levels of these groups alone."""
+        chosen = [group for group in groups if self.counts[group]]
+        weight = sum(self.factors[group].weight for group in chosen)
+        shares = {
+            variable: {
+                level: float(self.levels[variable][level].weight[chosen].sum() / weight)
+                for level in levels
+                if self.levels[variable][level].rows[chosen].any()
+            }
+            for variable, levels in self.design.shares.items()
+        }
+        return replace(self.design, fills=self._means(chosen, weight), shares=shares)
+
+    def _means(self, groups: list[int], weight: float) -> dict[Variable, float]:
+        """Each number variable's mean, over the rows that have a value."""
+        totals = np.zeros(len(self.monomials.terms) + 1)
+        for factor in (self.factors[group] for group in groups):
+            totals += factor.matrix[:, 0] @ factor.matrix + factor.weight * factor.shift
+        total_of = dict(zip(self.monomials.terms, totals.tolist(), strict=False))
+        means = {}
+        for variable in self.design.fills:
+            centred = 1 if variable in self.design.centrings else 0
+            centre, scale = self.design.centring(variable)
+            present = weight
+            if gaps := self.levels.get(variable, {}).get(MISSING_LEVEL):
+                all_gaps = gaps.rows[groups].sum() == self.rows_in(groups)
+                present = np.inf if all_gaps else weight - gaps.weight[groups].sum()
+            means[variable] = float(
+                centre + scale * total_of[(Part(variable, 1, centred),)] / present
+            )
+        return means
+
+    def unseen(self, groups: Groups, design: Design) -> dict[Variable, int]:
+        """For each category, the rows of these groups that have a level which the design lacks."""
+        found = {}
+        for variable in filter(is_category, self.levels):
+            strangers = self.levels[variable].keys() - design.shares[variable].keys()
+            rows = sum(self.levels[variable][level].rows[list(groups)].sum() for level in strangers)
+            if rows:
+                found[variable] = int(rows)
+        return found
+
+    def squared_error(self, design: Design, coefficients: Floats, groups: Groups) -> float:
+        """The weighted sum of a fit's squared errors on these groups."""
+        slopes = coefficients / design.spread
+        total = 0.0
+        for group in groups:
+            factor = self.factor([group], design)
+            mix = np.append(slopes, -1)
+            mix[0] += (factor.shift[:-1] - design.shift) @ slopes - factor.shift[-1]
+            total += float(np.sum((factor.matrix @ mix) ** 2))
+        return total
+
+    def target_variance(self, groups: Groups) -> float:
+        ends = [0, -1]  # the constant and the target
+        factors = [
+            Factor(self.factors[g].matrix[:, ends], self.factors[g].shift[ends]) for g in groups
+        ]
+        return float(Factor.stacked(factors).moments()[1][-1] ** 2)

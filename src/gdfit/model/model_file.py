@@ -1,0 +1,178 @@
+"""The model's file: plain JSON at full precision, checked as it is read."""
+
+import json
+import os
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any, Literal, Self
+
+import numpy as np
+from pydantic import Field, ValidationError, model_validator
+
+from gdfit.common.errors import GdfitError
+from gdfit.common.files import read_json
+from gdfit.common.rows import Roles
+from gdfit.model.design_file import Stored, StoredDesign, design_json
+from gdfit.model.format_1 import upgraded
+from gdfit.model.model import Model, Penalty, Uncertainty
+from gdfit.model.terms import columns_in
+from gdfit.model.variables import columns_of, numbers_read
+
+MODEL = "models/model.json"
+BASELINE_MODEL = "models/baseline.json"
+FORMAT = 2
+
+# These are written an entry a line, so that a diff shows what changed. All else takes one line.
+_SPREAD_OUT = ("theta", "design", "uncertainty", "root")
+
+
+class _Uncertainty(Stored):
+    coefficients: list[float]
+    root: list[list[float]]  # each row without its leading zeros
+    variance: float = Field(ge=0)
+    freedom: int = Field(ge=1)
+
+    def uncertainty(self) -> Uncertainty:
+        root = np.zeros((len(self.root), max(map(len, self.root))))
+        for padded, row in zip(root, self.root, strict=True):
+            padded[len(padded) - len(row) :] = row
+        return Uncertainty(np.array(self.coefficients), root, self.variance, self.freedom)
+
+
+class _Model(Stored):
+    target: str
+    theta: dict[str, float]
+    status: str | None
+    gap: float | None
+    penalty: Penalty
+    missing: Literal["error", "drop", "fill"]
+    ranges: dict[str, tuple[float, float]]
+    roles: Roles
+    design: StoredDesign
+    coefficients: list[float]
+    ties: list[dict[int, float]]
+    uncertainty: _Uncertainty | str
+
+    @model_validator(mode="after")
+    def _agrees(self) -> Self:
+        count = len(self.design.terms)
+        lengths = {len(self.coefficients)}
+        if isinstance(self.uncertainty, _Uncertainty):
+            lengths |= {len(self.uncertainty.coefficients), len(self.uncertainty.root)}
+        if lengths != {count} or any(not 0 <= at < count for tie in self.ties for at in tie):
+            raise ValueError("its coefficients do not match its terms")
+        return self
+
+    def model(self) -> Model:
+        uncertainty = self.uncertainty
+        model = Model(
+            self.roles,
+            self.design.design(),
+            np.array(self.coefficients),
+            self.theta,
+            {column: list(ends) for column, ends in self.ranges.items()},
+            uncertainty.uncertainty() if isinstance(uncertainty, _Uncertainty) else None,
+            uncertainty if isinstance(uncertainty, str) else None,
+            self.ties,
+            self.missing,
+            self.penalty,
+            self.status,
+            self.gap,
+        )
+        _check_columns(model)
+        return model
+
+
+def _check_columns(model: Model) -> None:
+    design, roles = model.design, model.roles
+    variables = [design.target, *(part.variable for term in design.terms for part in term)]
+    numbers = {column for variable in variables for column in numbers_read(variable)}
+    if (
+        not set(model.theta) <= set(design.names)
+        or not {*columns_in(design.terms), *columns_of(design.target)} <= set(roles.columns)
+        or (numbers | set(model.ranges)) & set(roles.categories)
+    ):
+        raise ValueError("its terms do not match its columns")
+
+
+def load(path: str | os.PathLike[str]) -> Model:
+    """The model in a file that any release of gdfit wrote, such as models/model.json."""
+    try:
+        stored = read_json(Path(path))
+    except OSError as error:
+        raise GdfitError(f"{path}: {error.strerror}") from None
+    return parse_model(stored, str(path))
+
+
+def parse_model(stored: Any, name: str) -> Model:
+    """The model in a file's JSON, or one sentence on what is wrong with it."""
+    version = stored.get("format") if isinstance(stored, dict) else None
+    if not isinstance(version, int) or version < 1:
+        raise GdfitError(f"{name} is not a gdfit model; give a models/model.json")
+    if version > FORMAT:
+        raise GdfitError(f"{name} has format {version}; upgrade gdfit to read it")
+    try:
+        return _Model.model_validate(upgraded(stored) if version == 1 else stored).model()
+    except ValidationError as error:
+        first = error.errors()[0]
+        fault = first["msg"].removeprefix("Value error, ").lower()
+        detail = f"{first['loc'][0]}: {fault}" if first["loc"] else fault
+    except (ValueError, RecursionError) as error:
+        detail = str(error)
+    raise GdfitError(f"{name} is damaged ({detail}); restore it, or fit again")
+
+
+def model_bytes(model: Model) -> bytes:
+    """The content of the model's file."""
+    # Declared orders can hold the values of columns that the model does not use.
+    roles = replace(model.roles, orders={}, never_reference={})
+    stored = {
+        "format": FORMAT,
+        "target": model.target,
+        "theta": model.theta,
+        "status": model.status,
+        "gap": model.gap,
+        "penalty": model.penalty._asdict(),
+        "missing": model.missing,
+        "columns": roles.columns,
+        "weight": roles.weight,
+        "levels": model.levels,
+        "ranges": model.ranges,
+        "roles": asdict(roles),
+        "design": design_json(model.design),
+        "coefficients": model.coefficients.tolist(),
+        "ties": model.ties,
+        "uncertainty": _uncertainty_json(model.uncertainty) or model.why_no_intervals,
+    }
+    return f"{_laid_out(stored, '')}\n".encode()
+
+
+def _uncertainty_json(uncertainty: Uncertainty | None) -> dict[str, Any] | None:
+    if uncertainty is None:
+        return None
+    return {
+        "coefficients": uncertainty.coefficients.tolist(),
+        "root": [np.trim_zeros(row, "f").tolist() for row in uncertainty.root],
+        "variance": uncertainty.variance,
+        "freedom": uncertainty.freedom,
+    }
+
+
+def _one_line(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False, allow_nan=False)
+
+
+def _laid_out(value: object, indent: str) -> str:
+    inner = indent + "  "
+    if isinstance(value, dict):
+        brackets = "{}"
+        lines = [
+            f"{_one_line(key)}: {_laid_out(item, inner) if key in _SPREAD_OUT else _one_line(item)}"
+            for key, item in value.items()
+        ]
+    elif isinstance(value, list):
+        brackets, lines = "[]", list(map(_one_line, value))
+    else:
+        return _one_line(value)
+    body = ",\n".join(inner + line for line in lines)
+    return f"{brackets[0]}\n{body}\n{indent}{brackets[1]}"

@@ -1,0 +1,90 @@
+"""Monomials: the columns that are summed while reading, before levels and means are known.
+
+They are the products of centred powers, levels and gap indicators, with each gap at the centre.
+Every term is a sum of monomials, whatever fills its gaps and whichever levels count as unseen.
+So one pass over the rows serves the design of every fold.
+"""
+
+import math
+from collections.abc import Collection, Mapping, Sequence
+from itertools import product
+
+import numpy as np
+
+from gdfit.common.rows import Floats
+from gdfit.model.design import Design
+from gdfit.model.factor import Factor
+from gdfit.model.terms import INTERCEPT, Centring, Part, Term, meaning_of, variables_in
+from gdfit.model.variables import Variable, gap_of, is_category
+
+# The levels of each category. A number variable that has gaps is listed too.
+Found = Mapping[Variable, Collection[str]]
+
+
+def monomials_for(
+    target: Variable,
+    effects: Sequence[Term],
+    centrings: dict[Variable, Centring],
+    found: Found,
+) -> Design:
+    """The monomials that the effects need, as a design."""
+    terms = {meaning_of(INTERCEPT): INTERCEPT}
+    for effect in effects:
+        for choice in product(*(_choices(part, centrings, found) for part in effect)):
+            term = tuple(part for part in choice if part)
+            terms.setdefault(meaning_of(term), term)
+    variables = variables_in(effects)
+    fills = {v: centrings[v].centre for v in variables if v in found and not is_category(v)}
+    shares = {v: dict.fromkeys(sorted(found.get(v, ())), 0.0) for v in variables if is_category(v)}
+    return Design.unscaled(
+        target, list(terms.values()), centrings=centrings, fills=fills, shares=shares
+    )
+
+
+def _choices(part: Part, centrings: dict[Variable, Centring], found: Found) -> list[Part | None]:
+    """What may stand for one part of an effect; None is the constant 1."""
+    variable = part.variable
+    if is_category(variable):
+        return [None, *(Part(variable, level=level) for level in sorted(found.get(variable, ())))]
+    if variable not in centrings:
+        return [None, part]
+    powers = [Part(variable, power, centred=power) for power in range(1, part.power + 1)]
+    return [None, *powers, Part(gap_of(variable))] if variable in found else [None, *powers]
+
+
+def as_terms(factor: Factor, monomials: Design, design: Design) -> Factor:
+    """The factor of the same rows, over the design's terms."""
+    if design.terms == monomials.terms and not (monomials.fills or monomials.shares):
+        return factor
+    return factor.mixed(_recipes(monomials, design))
+
+
+def _recipes(monomials: Design, design: Design) -> Floats:
+    """How much of each monomial each term holds, with shape (monomials, terms)."""
+    position = {meaning_of(term): at for at, term in enumerate(monomials.terms)}
+    matrix = np.zeros((len(monomials.terms), len(design.terms)))
+    for column, term in enumerate(design.terms):
+        for choice in product(*(_recipe(part, monomials, design) for part in term)):
+            row = position[meaning_of(part for part, _ in choice)]
+            matrix[row, column] += math.prod(share for _, share in choice)
+    return matrix
+
+
+def _recipe(part: Part, monomials: Design, design: Design) -> list[tuple[Part, float]]:
+    variable = part.variable
+    if part.level is not None:
+        shares = design.shares[variable]
+        if part.level not in shares:
+            return []
+        unseen = sorted(monomials.shares[variable].keys() - shares.keys())
+        return [(part, 1.0), *((Part(variable, level=x), shares[part.level]) for x in unseen)]
+    if variable not in design.centrings:
+        return [(part, 1.0)]
+    centring = design.centrings[variable]
+    powers = centring.centred_powers(part)
+    recipe = [(Part(variable, power), share) for power, share in powers.items()]
+    if variable in monomials.fills:  # moves the gaps from the centre to the design's fill
+        moved = (design.fills[variable] - centring.centre) / centring.scale
+        rise = sum(share * moved**power for power, share in powers.items() if power)
+        recipe.append((Part(gap_of(variable)), rise))
+    return recipe

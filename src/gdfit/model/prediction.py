@@ -1,0 +1,117 @@
+"""A model's predictions for rows in memory, under a policy for gaps and unseen levels."""
+
+from collections import Counter
+from dataclasses import replace
+
+import numpy as np
+
+from gdfit.common.names import listing
+from gdfit.common.rows import MISSING_LEVEL, Category, Flags, Floats, Rows
+from gdfit.model.model import Model
+from gdfit.model.terms import variables_in
+from gdfit.model.variables import (
+    RowError,
+    Variable,
+    category_of,
+    columns_of,
+    gap_of,
+    in_units,
+    is_category,
+    name_of,
+    numbers_of,
+)
+
+Columns = dict[str, Floats]
+
+
+def respelled(model: Model, rows: Rows) -> Rows:
+    """With levels as the model spells them, where only letter case differs and leaves no doubt."""
+    categories = {}
+    for column, category in rows.categories.items():
+        known = model.design.shares.get(("C", column), {})
+        spellings = Counter(level.casefold() for level in known)
+        folded = {level.casefold(): level for level in known if spellings[level.casefold()] == 1}
+        levels = [x if x in known else folded.get(x.casefold(), x) for x in category.levels]
+        categories[column] = Category(levels, category.codes)
+    return replace(rows, categories=categories)
+
+
+def unknowns(model: Model, rows: Rows) -> dict[Variable, Flags]:
+    """For each variable that has any, the rows with a gap or with a level that is new."""
+    found = {}
+    for variable in variables_in(model.used_design.terms):
+        if is_category(variable):
+            known = [level for level in model.design.shares[variable] if level != MISSING_LEVEL]
+            flags = category_of(variable, rows).recoded(known) < 0
+        else:
+            flags = np.isnan(numbers_of(variable, rows))
+        if flags.any():
+            found[variable] = flags
+    return found
+
+
+def predictable(model: Model, rows: Rows, missing: str) -> Flags:
+    """The rows that get a prediction. Raises a `RowError` for one that the policy refuses."""
+    usable = np.ones(len(rows), bool)
+    for variable, flags in unknowns(model, rows).items():
+        if missing == "drop":
+            usable &= ~flags
+        elif missing == "error":
+            raise _refusal(model, rows, variable, int(flags.argmax()))
+        elif not is_category(variable) and variable not in model.design.fills:
+            problem = "the model's file is of format 1, which holds no mean to fill the gap with"
+            raise RowError(
+                int(flags.argmax()),
+                f"column {name_of(variable)!r}: {problem}. Fit again, or leave such rows empty",
+                missing="drop",
+            )
+    return usable
+
+
+def _refusal(model: Model, rows: Rows, variable: Variable, row: int) -> RowError:
+    columns = columns_of(variable)
+    if is_category(variable):
+        category = category_of(variable, rows)
+        if (level := category.levels[category.codes[row]]) != MISSING_LEVEL:
+            return RowError(
+                row,
+                f"column {columns[0]!r}: the model has never seen {level!r}. It knows "
+                f"{listing(list(model.design.shares[variable]))}. Leave such rows empty with "
+                "drop, or give them the average level",
+                missing="fill",
+            )
+    else:
+        columns = [column for column in columns if np.isnan(rows.column(column)[row])]
+    return RowError(row, f"column {columns[0]!r}: the value is missing", missing="drop")
+
+
+def predicted(model: Model, rows: Rows, missing: str) -> Columns:
+    """The columns that `gdfit predict` adds, in the target's own units; NaN for a dropped row."""
+    rows = respelled(model, rows)
+    usable = predictable(model, rows, missing)
+    with np.errstate(all="ignore"):
+        fitted = {"prediction": model.fitted(rows)} | model.intervals(rows)
+        columns = {name: in_units(model.design.target, values) for name, values in fitted.items()}
+        columns["outside_data"] = (model.outside(rows) | _untrained(model, rows)).astype(float)
+    overflowing = usable & (np.isnan(columns["prediction"]) | np.isinf([*columns.values()]).any(0))
+    if overflowing.any():
+        problem = "far outside the data: the prediction overflows. Correct or remove the row"
+        raise OverflowingError(int(overflowing.argmax()), problem)
+    return columns if usable.all() else {n: np.where(usable, v, np.nan) for n, v in columns.items()}
+
+
+class OverflowingError(RowError):
+    """A prediction past the range of a float64."""
+
+
+def _untrained(model: Model, rows: Rows) -> Flags:
+    """The rows with a level, or a gap in a column, that no training row had."""
+    design = model.design
+    indicated = {name_of(variable) for variable in variables_in(design.terms)}
+    untrained = np.zeros(len(rows), bool)
+    for variable, flags in unknowns(model, rows).items():
+        if is_category(variable):
+            untrained |= category_of(variable, rows).recoded(list(design.shares[variable])) < 0
+        elif name_of(gap_of(variable)) not in indicated:
+            untrained |= flags
+    return untrained

@@ -1,0 +1,1 @@
+"""How good a fit is: scores, inference, notes and a baseline."""

@@ -1,0 +1,133 @@
+"""Inference on the exact fit. What has no valid meaning is None, with a reason."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from gdfit.common.rows import Floats
+from gdfit.model.distributions import f_tail, t_quantile, t_tails
+from gdfit.model.model import CONFIDENCE
+from gdfit.model.problem import Problem
+from gdfit.model.score import explained
+from gdfit.solving.modelling import uncertainty_of, why_no_errors
+from gdfit.solving.result import Fit
+
+ByTerm = dict[str, float]
+
+_SPANNED = 1e-10  # the constant is among the columns if they leave no more of it than this
+
+
+@dataclass(frozen=True, kw_only=True)
+class Inference:
+    """The keys of metrics/exact.json."""
+
+    theta: ByTerm
+    cost: float
+    stderr: ByTerm | None = None
+    t: ByTerm | None = None
+    p: ByTerm | None = None
+    low: ByTerm | None = None
+    high: ByTerm | None = None
+    residual_sd: float | None = None
+    freedom: int | None = None
+    r2: float | None
+    r2_kind: str  # "uncentred" where the fit is compared with 0, not with the mean
+    adjusted_r2: float | None = None
+    f: float | None = None
+    f_p: float | None = None
+    log_likelihood: float | None = None
+    aic: float | None = None
+    bic: float | None = None
+    condition_number: float
+    reason: str | None = None
+
+
+def infer(fit: Fit) -> Inference:
+    """As statsmodels gives it."""
+    problem, exact = fit.problem, fit.exact
+    rows, terms = problem.rows, len(problem.kept)
+
+    def named(values: Floats) -> ByTerm:
+        return dict(zip(problem.names, values.tolist(), strict=True))
+
+    error = problem.mean_square(exact.coefficients) if any(fit.penalty) else 2 * exact.cost
+    constants = 1 if _has_constant(problem) else 0
+    total = problem.variance if constants else float(np.sum(problem.factor[:, -1] ** 2))
+    total = problem.denoised(total, np.zeros_like(exact.coefficients))
+    found = Inference(
+        theta=named(exact.theta),
+        cost=exact.cost,
+        r2=explained(error, total),
+        r2_kind="centred" if constants else "uncentred",
+        condition_number=_condition_number(fit),
+        reason=why_no_errors(fit),
+    )
+    if found.reason:
+        return found
+
+    uncertainty = uncertainty_of(fit)
+    freedom = uncertainty.freedom
+    stderr = _lengths(problem.design.expansion[problem.kept] @ uncertainty.root)
+    margin = t_quantile(CONFIDENCE, freedom) * stderr
+    found = replace(
+        found,
+        stderr=named(stderr),
+        low=named(exact.theta - margin),
+        high=named(exact.theta + margin),
+        residual_sd=math.sqrt(uncertainty.variance),
+        freedom=freedom,
+        adjusted_r2=explained(error / freedom, total / (rows - constants)),
+    )
+    if not error or not total:
+        cause = "the fit is perfect" if total else "the target is constant"
+        return replace(found, reason=f"{cause}, so there is no error to test against")
+
+    t = exact.theta / stderr
+    deviance = rows * (math.log(2 * math.pi * error * problem.weight / rows) + 1)
+    deviance -= fit.folds.log_weight
+    found = replace(
+        found,
+        t=named(t),
+        p=named(np.array([t_tails(value, freedom) for value in t.tolist()])),
+        log_likelihood=-deviance / 2,
+        aic=deviance + 2 * terms,
+        bic=deviance + math.log(rows) * terms,
+    )
+    if slopes := terms - constants:
+        f = max(found.r2 or 0, 0) * total / slopes / (error / freedom)
+        found = replace(found, f=f, f_p=f_tail(f, slopes, freedom))
+    return found
+
+
+def _has_constant(problem: Problem) -> bool:
+    """An intercept, or columns that add up to one: a column of ones, or all of a category."""
+    if problem.design.intercept:
+        return True
+    columns, constant = problem.factor[:, problem.kept], problem.factor[:, 0]
+    rest = constant - columns @ np.linalg.lstsq(columns, constant)[0]
+    return bool(np.linalg.norm(rest) < _SPANNED)
+
+
+def _lengths(matrix: Floats) -> Floats:
+    """Of each row, without the overflow of a plain sum of squares."""
+    largest = np.abs(matrix).max(axis=1)
+    scaled = matrix / np.where(largest > 0, largest, 1)[:, None]
+    return np.asarray(largest * np.linalg.norm(scaled, axis=1))
+
+
+def _condition_number(fit: Fit) -> float:
+    """Of the raw X, as ‖X‖ ‖X⁺‖: its least singular value would drown in rounding."""
+    problem, units = fit.problem, fit.exact.units
+    r = units.objective(fit.penalty).triangle[:-1, :-1]
+    to_theta = units.thetas(np.eye(len(r))).T
+    forward = problem.raw
+    if fit.penalty.ridge:  # its rows count too
+        forward = np.vstack([forward, np.diag(math.sqrt(fit.penalty.ridge) * problem.deviations)])
+    return _spectral_norm(forward) * _spectral_norm(to_theta @ np.linalg.inv(r))
+
+
+def _spectral_norm(matrix: Floats) -> float:
+    largest = np.abs(matrix).max()
+    scaled = matrix / largest
+    return float(largest * np.sqrt(np.linalg.eigvalsh(scaled.T @ scaled)[-1]))

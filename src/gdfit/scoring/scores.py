@@ -1,0 +1,138 @@
+"""Scores on the training rows, by cross-validation and on the hold-out, all from the factors."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gdfit.common.rows import Floats
+from gdfit.model.design import Design
+from gdfit.model.folds import Folds, Groups, Validation
+from gdfit.model.score import Score, explained
+from gdfit.model.variables import in_units, name_of, numbers_of, untransformed
+from gdfit.solving.descent import exact_fit, fit
+from gdfit.solving.result import DivergenceError, Fit
+
+
+class Trial(NamedTuple):
+    """A fit, and the groups of rows that it is scored on."""
+
+    design: Design
+    coefficients: Floats
+    groups: Groups
+
+
+@dataclass(frozen=True)
+class Scores:
+    """`reasons` says why a score is None."""
+
+    train: Score
+    cv: Score | None
+    holdout: Score | None
+    reasons: dict[str, str]
+
+    @property
+    def found(self) -> dict[str, Score]:
+        scores = {"train": self.train, "cv": self.cv, "holdout": self.holdout}
+        return {name: score for name, score in scores.items() if score}
+
+    def to_json(self) -> dict[str, Any]:
+        found = {name: score.to_json() for name, score in self.found.items()}
+        return dict.fromkeys(["train", "cv", "holdout"]) | found | {"reasons": self.reasons}
+
+
+class _UnscorableError(Exception):
+    """Why a fold cannot be refitted."""
+
+
+def all_scores(result: Fit) -> Scores:
+    """The scores of the descent's own theta."""
+    folds, design, coefficients = result.folds, result.problem.design, result.run.coefficients
+    reasons = {}
+    cv = holdout = None
+    try:
+        cv = _cross_validated(result)
+    except _UnscorableError as error:
+        reasons["cv"] = str(error)
+    if folds.counts[folds.holdout]:
+        holdout = pooled(folds, [Trial(design, coefficients, [folds.holdout])])
+    else:
+        reasons["holdout"] = "no rows are held out"
+    return Scores(
+        pooled(folds, [Trial(design, coefficients, folds.training)]), cv, holdout, reasons
+    )
+
+
+def _cross_validated(result: Fit) -> Score:
+    validations = result.folds.validations(result.folds.training)
+    if not validations:
+        raise _UnscorableError("there is only one fold")
+    return pooled(result.folds, [_refitted(result, validation) for validation in validations])
+
+
+def _refitted(result: Fit, validation: Validation) -> Trial:
+    """With the run's own settings. `auto` ends on the optimum, so it need not walk there."""
+    folds, settings, without = (
+        result.folds,
+        result.settings,
+        f"without fold {validation.scored + 1}",
+    )
+    if folds.rows_in(validation.training) < len(result.problem.kept) and not any(result.penalty):
+        raise _UnscorableError(f"{without}, there are fewer rows than terms")
+    if not result.problem.design.intercept and not folds.problem(validation.training).candidates:
+        raise _UnscorableError(f"{without}, every feature is 0")
+    try:
+        refit = (exact_fit if settings.method == "auto" else fit)(
+            folds, settings, validation.training
+        )
+    except DivergenceError:
+        raise _UnscorableError(f"{without}, alpha is past the stability limit") from None
+    return Trial(refit.problem.design, refit.run.coefficients, [validation.scored])
+
+
+def pooled(folds: Folds, trials: Sequence[Trial]) -> Score:
+    """One score for all the trials' rows. Its mean squares cover every row of the table."""
+    groups = [group for trial in trials for group in trial.groups]
+    factor_weight = sum(folds.factors[group].weight for group in groups)
+    problem, coefficients = folds.problem(folds.training), trials[0].coefficients
+    squares = sum(folds.squared_error(*trial) for trial in trials)
+    mse = problem.denoised(squares / factor_weight, coefficients)
+    variance = problem.denoised(folds.target_variance(groups), np.zeros_like(coefficients))
+    unseen: Counter[str] = Counter()
+    for trial in trials:
+        unseen.update({name_of(v): n for v, n in folds.unseen(trial.groups, trial.design).items()})
+    score = Score(
+        folds.rows_in(groups),
+        mse,
+        mse**0.5,
+        None,
+        explained(mse, variance),
+        r2_reason=None if variance else "the target is constant",
+        unseen=dict(unseen) or None,
+    )
+    return _with_sampled(score, folds, trials)
+
+
+def _with_sampled(score: Score, folds: Folds, trials: Sequence[Trial]) -> Score:
+    """Adds the errors that need the rows themselves, from the sample."""
+    target = folds.design.target
+    columns = []
+    for design, coefficients, groups in trials:
+        rows = folds.sampled(groups)
+        own_units = numbers_of(untransformed(target), rows)
+        fitted, weights = design.fitted(coefficients, rows), rows.weights(folds.roles.weight)
+        columns.append([fitted, numbers_of(target, rows), own_units, weights])
+    fitted, actual, own_units, weights = np.hstack(columns)
+    if not folds.whole:
+        score = replace(score, mae_from=f"a sample of {len(fitted)} rows")
+    if not len(fitted):
+        return score
+    mae = float(np.average(np.abs(fitted - actual), weights=weights)) if score.mse else 0.0
+    with np.errstate(over="ignore"):
+        mse = np.average((in_units(target, fitted) - own_units) ** 2, weights=weights)
+    rmse = float(min(np.sqrt(mse), np.finfo(float).max)) if score.mse else 0.0
+    if untransformed(target) != target:
+        return replace(score, mae=mae, rmse_in_units=rmse)
+    return replace(score, mae=mae, sample_rmse=None if folds.whole else rmse)

@@ -1,1 +1,0 @@
-"""The objective, the update rules, the descent loop, the exact solution and the model."""

@@ -1,0 +1,1 @@
+"""The descent: its objective, its rules and its loop."""

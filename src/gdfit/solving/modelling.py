@@ -1,0 +1,112 @@
+"""From a fit to a model: what is kept for prediction, and how sure it is."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from gdfit.common.errors import GdfitError
+from gdfit.common.names import listing
+from gdfit.common.params import Descent
+from gdfit.common.rows import Floats
+from gdfit.model.folds import Folds
+from gdfit.model.model import TOO_FAR, Model, Uncertainty
+from gdfit.model.problem import Problem
+from gdfit.model.terms import columns_in
+from gdfit.model.variables import is_category
+from gdfit.solving.result import Fit
+
+MAX_INTERVAL_TERMS = 300  # the covariance grows with the square, and the model lives in git
+_LEAST_SHARE = 1e-9  # of a column in a tie; less is rounding
+
+
+def refuse_unfittable(folds: Folds, settings: Descent) -> None:
+    """Refuses a table on which any fit would be meaningless."""
+    problem = folds.problem(folds.training)
+    terms = len(problem.candidates)
+    if problem.rows < 2 or (problem.rows < terms and not settings.ridge):
+        raise GdfitError(
+            f"too few rows: {problem.rows} to fit {max(terms, 2)} terms. "
+            "Add rows, choose fewer features, or set a ridge penalty"
+        )
+    if not any(problem.candidates):  # the intercept is at 0
+        names = listing(folds.roles.features)
+        raise GdfitError(f"no feature varies from row to row ({names}); add one that does")
+
+
+def why_no_errors(fit: Fit) -> str | None:
+    """The reason why the exact fit has no standard errors, if there is one."""
+    if any(fit.penalty):
+        return "ridge biases the coefficients, so the usual errors and intervals do not hold"
+    if fit.problem.rows <= len(fit.problem.kept):
+        return "no degrees of freedom are left: there are as many terms as rows"
+    return None
+
+
+def uncertainty_of(fit: Fit) -> Uncertainty:
+    """Of the exact fit, unless `why_no_errors` gives a reason."""
+    problem = fit.problem
+    freedom = problem.rows - len(problem.kept)
+    per_weight = 2 * fit.exact.cost / freedom
+    r = problem.r[:-1, :-1]
+    root = (
+        np.sqrt(per_weight) * np.linalg.inv(r) * np.sign(r.diagonal())
+    )  # QR's signs are arbitrary
+    if len(problem.kept) < len(problem.design.terms):
+        root = problem.lift @ root
+    return Uncertainty(fit.exact.coefficients, root + 0.0, per_weight * problem.weight, freedom)
+
+
+def is_too_far(fit: Fit) -> bool:
+    """Whether theta is more than one standard error from the optimum, in some direction."""
+    if why_no_errors(fit) or fit.run.status == "converged":
+        return False
+    # In its worst direction, theta is √(freedom · excess cost / least cost) standard errors off.
+    freedom = fit.problem.rows - len(fit.problem.kept)
+    return freedom * (fit.run.cost - fit.exact.cost) > fit.exact.cost
+
+
+def _why_no_intervals(fit: Fit) -> str | None:
+    if reason := why_no_errors(fit):
+        return reason
+    if is_too_far(fit):
+        return TOO_FAR
+    if np.count_nonzero(fit.problem.kept) > MAX_INTERVAL_TERMS:
+        return f"a model keeps intervals for at most {MAX_INTERVAL_TERMS} terms"
+    return None
+
+
+def model_of(fit: Fit) -> Model:
+    """The model at the end of the fit's descent."""
+    reason = _why_no_intervals(fit)
+    return replace(
+        bare_model(fit.folds, fit.run.coefficients, fit.theta),
+        uncertainty=None if reason else uncertainty_of(fit),
+        why_no_intervals=reason,
+        ties=_ties(fit.folds.problem(fit.folds.training)),
+        penalty=fit.penalty,
+        status=fit.run.status,
+        gap=fit.gap,
+    )
+
+
+def bare_model(folds: Folds, coefficients: Floats, theta: dict[str, float]) -> Model:
+    """A model that can predict, and no more."""
+    model = Model(folds.roles, folds.design, coefficients, theta, {}, missing=folds.data.missing)
+    terms = model.used_design.terms
+    numbers = columns_in(tuple(p for p in term if not is_category(p.variable)) for term in terms)
+    numbers.append(folds.roles.target)
+    ranges = {column: folds.ranges[column] for column in numbers if column in folds.ranges}
+    return replace(model, ranges=ranges, why_no_intervals="it was fitted only as a check")
+
+
+def _ties(problem: Problem) -> list[dict[int, float]]:
+    """How the kept terms determine each of the others. With too few rows, all are tied."""
+    if problem.rows < len(problem.candidates) or not problem.unkept:
+        return []
+    columns = problem.factor[:, :-1]
+    shares = np.linalg.lstsq(columns[:, problem.kept], columns[:, problem.unkept])[0]
+    return [
+        {tied: -1.0}
+        | {at: s for at, s in zip(problem.kept, row, strict=True) if abs(s) > _LEAST_SHARE}
+        for tied, row in zip(problem.unkept, shares.T.tolist(), strict=True)
+    ]

@@ -1,0 +1,122 @@
+"""What the fit and sweep stages write and print."""
+
+import io
+from typing import Any
+
+import numpy as np
+
+from gdfit.common.errors import Spelling
+from gdfit.common.files import Files, as_csv, as_metrics
+from gdfit.common.printing import aligned, figure, left_out_lines
+from gdfit.model.model import Model, shortfall
+from gdfit.model.model_file import MODEL, model_bytes
+from gdfit.solving.history import History
+from gdfit.solving.modelling import is_too_far
+from gdfit.solving.result import Fit
+from gdfit.solving.sweep import SweepResult
+
+HISTORY = "plots/history.csv"
+
+_WHY = {
+    "converged": "theta is at the optimum",
+    "epsilon": "the cost fell under epsilon",
+    "maxloop": "it reached maxloop",
+    "exact": "it reached maxloop, so its last step was Newton's, to the exact solution",
+}
+_SWEEP_COLUMNS = ("alpha", "status", "iterations", "cost", "gap", "method")
+
+
+def fit_facts(fit: Fit) -> dict[str, Any]:
+    """How the descent ended."""
+    return {
+        "status": fit.run.status,
+        "iterations": fit.run.iterations,
+        "cost": fit.run.cost,
+        "gap": fit.gap,
+        "alpha_limit": fit.alpha_limit,
+        "penalty": fit.penalty._asdict(),
+    }
+
+
+def fit_files(fit: Fit, model: Model) -> Files:
+    """The model, theta, how the descent ended, and its history."""
+    history, facts = fit.run.history, fit_facts(fit)
+    if not any(fit.penalty):
+        del facts["penalty"]  # the classic run's metrics stay short
+    steps = zip(
+        history.iterations.tolist(), history.costs.tolist(), history.thetas.tolist(), strict=True
+    )
+    # A column of the table may itself be called `cost`.
+    names = [f"theta {name}" if name in ("iteration", "cost") else name for name in model.theta]
+    return {
+        MODEL: model_bytes(model),
+        "metrics/theta.json": as_metrics(model.theta),
+        "metrics/fit.json": as_metrics(facts),
+        HISTORY: as_csv(["iteration", "cost", *names], ([i, c, *theta] for i, c, theta in steps)),
+    }
+
+
+def parse_history(content: bytes) -> History:
+    """The history in plots/history.csv."""
+    table = np.loadtxt(io.BytesIO(content.partition(b"\n")[2]), delimiter=",", ndmin=2)
+    return History(table[:, 0].astype(int), table[:, 1], table[:, 2:])
+
+
+def describe_theta(fit: Fit) -> str:
+    """Theta as a table, and the terms that have none."""
+    rows = [(term, figure(value, 8)) for term, value in fit.theta.items()]
+    return "\n".join([aligned([("term", "theta"), *rows]), *left_out_lines(fit.left_out)])
+
+
+def describe_run(fit: Fit) -> str:
+    """Why the descent stopped, in words."""
+    run, folds, settings = fit.run, fit.folds, fit.settings
+    steps = "1 step" if run.iterations == 1 else f"{run.iterations:,} steps"
+    gap = "" if fit.gap is None else f", gap {fit.gap:.2g}"
+    text = (
+        f"Descent ({settings.method}) stopped after {steps}: {_WHY[run.status]}. "
+        f"Cost {run.cost:.8g}{gap}."
+    )
+    if (
+        settings.method == "minibatch"
+        and not folds.whole
+        and settings.batch_size < fit.problem.rows
+    ):
+        sampled = len(folds.sampled(folds.training))
+        text += f"\nBatches came from a sample of {sampled:,} rows; cost and gap are over all rows."
+    return text
+
+
+def cautions(fit: Fit, spell: Spelling, has_intervals: bool = True) -> list[str]:
+    """What a reader of this fit must know."""
+    advice = shortfall(fit.gap, has_intervals and is_too_far(fit))
+    found = [advice.spelled(spell)] if advice else []
+    if fit.settings.method == "auto" and fit.settings.alpha != "auto":
+        found.append("Method auto does not use alpha; methods batch, momentum and minibatch do.")
+    return found
+
+
+def _sweep_rows(result: SweepResult) -> list[list[object]]:
+    return [[getattr(attempt, name) for name in _SWEEP_COLUMNS] for attempt in result.attempts]
+
+
+def sweep_files(result: SweepResult) -> Files:
+    return {"plots/sweep.csv": as_csv(_SWEEP_COLUMNS, _sweep_rows(result))}
+
+
+def describe_sweep(result: SweepResult, method: str, spell: Spelling) -> str:
+    """The attempts as a table, and how to use the best. `method` is the run's own."""
+    if not result.attempts:
+        return "sweep.alpha is empty, so there is nothing to try."
+    if best := result.best:
+        fix: dict[str, object] = {"alpha": best.alpha or "auto"}
+        if best.method != method:
+            fix["method"] = best.method
+        advice = f"To use the best: {spell(fix)}"
+    else:
+        limit = max(attempt.alpha_limit for attempt in result.attempts)
+        advice = (
+            f"Every alpha diverges; the stability limit is {limit:.4g}. "
+            "Put smaller ones in sweep.alpha, or set scale: true."
+        )
+    return f"{aligned([_SWEEP_COLUMNS, *_sweep_rows(result)])}\n{advice}"
