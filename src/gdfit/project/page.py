@@ -10,12 +10,11 @@ from gdfit.figures.descent import draw_cost_curves
 from gdfit.figures.fits import draw_fit
 from gdfit.figures.style import png
 from gdfit.model.model_file import MODEL, parse_model
-from gdfit.solving.outputs import HISTORY, parse_history
 from gdfit.model.prepared import PREPARED, read_prepared
 from gdfit.project.comparison import Comparison
 from gdfit.project.snapshot import Snapshot
 from gdfit.project.verdict import Word
-from gdfit.model.model import Model
+from gdfit.solving.outputs import HISTORY, parse_history
 
 _FIT = "plots/fit.png"
 _GOOD, _BAD = "#009E73", "#D55E00"

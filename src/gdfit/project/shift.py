@@ -11,7 +11,6 @@ from gdfit.common.rows import Roles
 from gdfit.predicting.tables import _of_block
 from gdfit.project.snapshot import MODEL, Snapshot
 from gdfit.reading.read import read_like
-from gdfit.model.model import Model
 
 # A sound table of wholly new rows passes 99 times in 100: the normal's one-sided quantile.
 _STANDARD_ERRORS = 2.33
