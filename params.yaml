@@ -3,6 +3,7 @@ alpha: 0.02              # learning rate, or auto
 maxloop: 1500            # most updates of theta
 epsilon: 0.01            # target cost
 method: batch            # batch | momentum | minibatch | auto
+batch_size: 32           # for minibatch; 1 is stochastic descent
 scale: false             # descend on standardised columns
 ridge: 0                 # penalty on the standardised coefficients
 data:
@@ -10,8 +11,10 @@ data:
   target:                # name or position from 1; empty is the last column
   features:              # list; empty is every other usable column
   ignore:                # list of columns to leave out
+  formula:               # such as log(price) ~ area + C(rooms) * city
+  categories:            # list of number columns that are codes
   weight:                # column of row weights
-  missing: error         # error | drop
+  missing: error         # error | drop | fill
   degree: 1              # highest power of each number column
   intercept: true
   case:                  # keep | merge, for levels that differ in letter case
@@ -27,7 +30,7 @@ split:
 predict:
   at: {population: [3.5, 7, 500]}
   files: {}              # name: path, one stage each
-sweep: {alpha: [0.001, 0.003, 0.01, 0.02, 0.03]}
+sweep: {alpha: [0.001, 0.003, 0.01, 0.02, 0.03], method: []}
 plot:
   labels:
     population: Population 城市人口(万)

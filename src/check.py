@@ -5,9 +5,9 @@ import shlex
 import subprocess
 from pathlib import Path
 
-from gdfit.common.errors import GdfitError, reported
+from gdfit.common.errors import GdfitError
 from gdfit.common.files import as_json, write
-from gdfit.common.stage import SETTINGS, SETTINGS_FILE, as_experiment, read_params
+from gdfit.common.stage import SETTINGS, SETTINGS_FILE, read_params, running
 
 
 def would_enter_git(table: str) -> bool:
@@ -18,7 +18,7 @@ def would_enter_git(table: str) -> bool:
     return bool(subprocess.run([*untracked, table], capture_output=True, check=False).stdout)
 
 
-with reported(as_experiment):
+with running():
     params = read_params()
     for table in params.tables:
         restorable = Path(f"{table.rstrip('/')}.dvc").exists()

@@ -1,8 +1,9 @@
 """Stage: scores the model, infers on the exact fit, and predicts at the chosen points."""
 
-from gdfit.common.errors import reported
+from pathlib import Path
+
 from gdfit.common.files import write
-from gdfit.common.stage import SETTINGS, as_experiment, read_params
+from gdfit.common.stage import DATA_FACTS, SETTINGS, as_experiment, read_params, running
 from gdfit.model.model_file import MODEL, load
 from gdfit.model.prepared import read_prepared
 from gdfit.scoring.outputs import (
@@ -15,11 +16,12 @@ from gdfit.scoring.outputs import (
 from gdfit.scoring.points import at_points
 from gdfit.solving.descent import fit
 
-with reported(as_experiment):
+with running():
     params, model = read_params("alpha", *SETTINGS, "predict.at"), load(MODEL)
     evaluation = Evaluation.of(fit(read_prepared(), params))
     predictions, skipped = at_points(model, params.predict.at)
-    write(evaluation_files(model, evaluation, predictions, as_experiment))
+    files = evaluation_files(model, evaluation, predictions, as_experiment)
+    write(files | {"metrics/data.json": Path(DATA_FACTS).read_bytes()})
     tables = (
         describe_scores(evaluation.scores, model.design.target),
         describe_predictions(predictions),

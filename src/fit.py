@@ -1,14 +1,13 @@
 """Stage: descends, and writes the model, theta and the cost history."""
 
-from gdfit.common.errors import reported
 from gdfit.common.files import write
-from gdfit.common.stage import SETTINGS, as_experiment, read_params
+from gdfit.common.stage import SETTINGS, as_experiment, read_params, running
 from gdfit.model.prepared import read_prepared
 from gdfit.solving.descent import fit  # the update rules are in this file
 from gdfit.solving.modelling import model_of, refuse_unfittable
 from gdfit.solving.outputs import cautions, describe_run, describe_theta, fit_files
 
-with reported(as_experiment):
+with running():
     folds, params = read_prepared(), read_params("alpha", *SETTINGS)
     refuse_unfittable(folds, params)
     result = fit(folds, params)

@@ -2,16 +2,15 @@
 
 import os
 
-from gdfit.common.errors import reported
-from gdfit.common.files import write
-from gdfit.common.stage import as_experiment, read_params
+from gdfit.common.files import as_json, write
+from gdfit.common.stage import DATA_FACTS, read_params, running
 from gdfit.loading.load import load_table
-from gdfit.loading.outputs import data_files, describe_data
+from gdfit.loading.outputs import data_facts, describe_data
 from gdfit.model.prepared import prepared_files
 
-with reported(as_experiment):
+with running():
     params = read_params("data", "split")
     scheduler = os.environ.get("GDFIT_SCHEDULER")  # not a param, since it changes no result
     loaded = load_table(params.data.path, params.data, params.split, scheduler)
-    write(prepared_files(loaded.folds) | data_files(loaded.folds))
+    write(prepared_files(loaded.folds) | {DATA_FACTS: as_json(data_facts(loaded.folds))})
     print(describe_data(loaded))

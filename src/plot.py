@@ -2,16 +2,15 @@
 
 from pathlib import Path
 
-from gdfit.common.errors import reported
 from gdfit.common.files import read_json, write
-from gdfit.common.stage import SETTINGS, as_experiment, read_params
+from gdfit.common.stage import SETTINGS, read_params, running
 from gdfit.figures.gallery import figure_files
 from gdfit.model.model_file import BASELINE_MODEL, MODEL, load
 from gdfit.model.prepared import read_prepared
 from gdfit.solving.descent import exact_fit
 from gdfit.solving.outputs import HISTORY, parse_history
 
-with reported(as_experiment):
+with running():
     params = read_params(*SETTINGS, "plot")
     files = figure_files(
         exact_fit(read_prepared(), params),

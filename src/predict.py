@@ -1,16 +1,14 @@
 """Stage: adds predictions to the one of predict.files that is named on the command line."""
 
 import sys
-from functools import partial
 from pathlib import Path
 
-from gdfit.common.errors import reported
 from gdfit.common.files import replacing
-from gdfit.common.stage import as_experiment, read_params
+from gdfit.common.stage import read_params, running
 from gdfit.model.model_file import MODEL, load
 from gdfit.predicting.tables import preamble, write_predictions
 
-with reported(partial(as_experiment, section="predict")):
+with running(section="predict"):
     name, params = sys.argv[1], read_params("predict").predict
     model = load(MODEL)
     for line in preamble(model):

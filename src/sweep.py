@@ -1,8 +1,7 @@
 """Stage: tries each of sweep.alpha and sweep.method, in one process."""
 
-from gdfit.common.errors import reported
 from gdfit.common.files import write
-from gdfit.common.stage import SETTINGS, as_experiment, read_params
+from gdfit.common.stage import SETTINGS, as_experiment, read_params, running
 from gdfit.figures.descent import draw_sweep
 from gdfit.figures.style import png
 from gdfit.model.prepared import read_prepared
@@ -10,7 +9,7 @@ from gdfit.solving.modelling import refuse_unfittable
 from gdfit.solving.outputs import describe_sweep, sweep_files
 from gdfit.solving.sweep import sweep
 
-with reported(as_experiment):
+with running():
     folds, params = read_prepared(), read_params(*SETTINGS, "sweep")
     refuse_unfittable(folds, params)
     result = sweep(folds, params, params.sweep)

@@ -6,6 +6,7 @@ import pytest
 from support import EXAMPLE, random_frame, run
 
 import gdfit
+from gdfit.model.model_file import model_bytes
 
 
 def suggested(message):
@@ -69,6 +70,25 @@ def test_following_each_remedy_leads_to_a_fit(table):
 def test_mistakes_get_one_line(tmp_path, words, message):
     (line,) = run("gdfit", *words, cwd=tmp_path, fails=True).stderr.splitlines()
     assert message in line
+
+
+def test_score_is_scikit_learns_on_a_new_table(cli, table, tmp_path):
+    from sklearn.linear_model import LinearRegression
+    from sklearn.metrics import mean_absolute_error, mean_squared_error, r2_score
+
+    frame = random_frame(0)
+    old, new = frame[:200], frame[200:]
+    model = table(model_bytes(gdfit.fit(old).model), "model.json")
+    expected = LinearRegression().fit(old.iloc[:, :3], old["y"]).predict(new.iloc[:, :3])
+    mse, mae, r2 = (
+        f(new["y"], expected) for f in (mean_squared_error, mean_absolute_error, r2_score)
+    )
+    path = table(new.to_csv(index=False) + "1,,3,4\n")
+    mended = suggested(cli("score", model, path, "--json", fails=True).stderr)
+    done = cli(*mended[1:])
+    scores = {"rows": 100, "mse": mse, "rmse": mse**0.5, "mae": mae, "r2": r2}
+    assert json.loads(done.stdout) == pytest.approx(scores) and done.stderr.endswith(": 1.\n")
+    assert f"{mse**0.5:.7g}" in cli("score", model, path, "--missing", "drop").stdout
 
 
 def test_help_and_version():

@@ -37,6 +37,8 @@ def test_from_a_fresh_clone_to_an_experiment_that_a_reviewer_can_read(origin, tm
     assert added["params.yaml"] == 1 and sum(added.values()) < 80
     metrics = json.loads(project.dvc("metrics", "diff", "--json").stdout)
     assert metrics["metrics/theta.json"]["intercept"]["new"] == pytest.approx(-3.6302914)
+    shown = project.dvc("metrics", "show").stdout.splitlines()
+    assert max(map(len, shown)) < 300 and shown[1].startswith("metrics/scores.json")
     project.dvc("plots", "diff", "-o", "dvc_plots")
     page = (project.path / "dvc_plots/index.html").read_text(encoding="utf-8")
     assert all(word in page for word in ("4.4833882", "4.4769997", "Cost by iteration"))
@@ -105,7 +107,7 @@ def test_predict_files_make_one_stage_each(project):
     ("alphas", "words"),
     [
         ([0.01, 0.02, 0.03], "dvc exp run -S alpha=0.02\n"),
-        ([5], "Every alpha is past"),
+        ([5], "Every alpha diverges"),
         ([], "is empty"),
     ],
 )

@@ -7,13 +7,14 @@ from contextlib import chdir
 import numpy as np
 import pandas as pd
 import pytest
-from support import EXAMPLE, random_frame, run_stages
+from support import EXAMPLE, ROOT, random_frame, run_stages
 
 import gdfit
 from gdfit.project.comparison import compare
 from gdfit.project.markdown import as_markdown
 from gdfit.project.page import as_page
 from gdfit.project.references import against_one_reference
+from gdfit.project.snapshot import Snapshot
 from gdfit.project.verdict import judge
 
 GATE = 0.01
@@ -104,6 +105,7 @@ def test_new_rows_with_the_target_in_cents_are_a_shift(runs, rows):
     cents = POOL[600 : 600 + rows].assign(y=lambda frame: 100 * frame["y"])
     review = Review(runs(OLD, AUTO), runs(pd.concat([OLD, cents]), AUTO))
     assert review.headline.startswith("## Data shifted")
+    assert re.search(r"what moved: y \(was [^()]*\)$", review.headline)
     assert "--accept" in review.objection and review.objection_if_accepted is None
 
 
@@ -112,6 +114,35 @@ def test_accepting_a_shift_does_not_accept_worse_params(runs):
     review = Review(runs(OLD, AUTO), runs(OLD.assign(c1=OLD["c1"] * 1000), changes))
     assert review.verdict.word == "Data shifted"
     assert "the params raise the RMSE" in review.objection_if_accepted
+
+
+def test_a_renamed_level_is_a_shift_that_names_its_column(runs):
+    review = Review(runs(OLD, AUTO), runs(OLD.replace("level c", "level C, new"), AUTO))
+    assert review.verdict.word == "Data shifted"
+    renamed = (OLD["kind"] == "level c").sum()
+    assert review.headline.endswith(f"what moved: kind (a new level in {renamed} of the rows)")
+
+
+def test_an_exact_law_with_more_rows_is_no_shift(runs):
+    exact = POOL.assign(y=POOL["c0"] / 3 + POOL["c1"] * 0.7)
+    assert Review(runs(exact[:50], AUTO), runs(exact, AUTO)).verdict.word == "Refreshed"
+
+
+def test_a_log_target_is_compared_in_the_targets_units(runs):
+    table = OLD.assign(y=np.exp(OLD["y"] / 4))
+    base, new = runs(table, AUTO), runs(table, {"data.formula": "log(y) ~ .", **AUTO})
+    review = Review(base, new)
+    assert review.headline.startswith("## Better: cross-validated RMSE in units of y")
+    rise = new.scores["cv"]["rmse_in_units"] / base.scores["cv"]["rmse"] - 1
+    assert review.verdict.rise == pytest.approx(rise) and rise > -0.6
+    assert Review(new, base).verdict.word == "Worse"
+
+
+def test_the_runs_notes_are_in_the_report(runs):
+    stores = np.resize(np.arange(1, 9), len(OLD))
+    table = OLD.assign(store=stores, y=OLD["y"] + 20 * (stores % 3))
+    run = runs(table, {"data.target": "y", **AUTO})
+    assert "-S 'data.categories=[store]'" in Review(run, run).text
 
 
 def test_healthy_refreshes_pass_and_say_so(runs):
@@ -149,6 +180,17 @@ def test_a_table_that_is_not_pulled_matters_only_if_it_changed(runs, table, word
     (new.root / "data/table.csv").unlink()
     review = Review(base, new)
     assert (review.verdict.word, bool(review.objection)) == (word, table is MORE)
+
+
+@pytest.mark.parametrize(
+    ("more", "changes", "word"),
+    [("", {}, "Unchanged"), ("9 7\n", {}, "Refreshed"), ("9 7\n", {"alpha": 0.001}, "Worse")],
+)
+def test_a_base_from_the_first_release(runs, more, changes, word):
+    base = Snapshot("main", root=ROOT / "tests/stored/format-1/results")
+    review = Review(base, runs(EXAMPLE.read_text() + more, changes))
+    assert review.verdict.word == word
+    assert "batch_size" not in review.text.partition("<details>")[0]
 
 
 def test_a_base_with_no_results_passes(runs):

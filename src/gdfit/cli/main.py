@@ -10,6 +10,7 @@ from typing import Any
 
 from gdfit.cli.parser import as_command, build_parser
 from gdfit.common.errors import Spelling, reported
+from gdfit.common.process import prepare_process
 
 
 def _fit(
@@ -51,6 +52,31 @@ def _predict(model: Path, file: Path, out: Path | None = None, **options: Any) -
         write_predictions(loaded, file, validated(Reading, options), stream)
 
 
+def _score(model: Path, file: Path, json: bool = False, **options: Any) -> None:
+    from gdfit.common.files import as_json
+    from gdfit.common.printing import aligned
+    from gdfit.model.model_file import load
+    from gdfit.model.variables import name_of
+    from gdfit.predicting.scoring import score_table
+    from gdfit.predicting.tables import preamble, reading_of
+
+    loaded = load(model)
+    found = score_table(loaded, file, reading_of(options))
+    scores, cautions = found.score.to_json(), preamble(loaded)
+    if found.score.rmse_in_units is not None:
+        cautions.append(f"All scores but rmse_in_units are of {name_of(loaded.design.target)}.")
+    if found.skipped:
+        cautions.append(
+            f"Rows left out for a gap, a new level or a weight of 0: {found.skipped:,}."
+        )
+    if json:
+        sys.stdout.buffer.write(as_json(scores))
+    else:
+        print(aligned(list(scores.items())), flush=True)
+    for caution in cautions:
+        print(caution, file=sys.stderr)
+
+
 def _init(file: Path | None = None, workflow: bool = False, **options: Any) -> None:
     from gdfit.project.init import init
 
@@ -89,14 +115,18 @@ def _verify() -> None:
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """The `gdfit` command."""
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8")
     parser = build_parser()
     given = vars(parser.parse_args(arguments))
+    # What is piped is data, in UTF-8. A stage's output goes to DVC's console.
+    is_data = not sys.stdout.isatty() and given.get("command") != "stage"
+    if is_data and isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")
+    prepare_process()
     spell = partial(as_command, dict(given))
     commands: dict[str, Any] = {
         "fit": partial(_fit, spell),
         "predict": _predict,
+        "score": _score,
         "init": _init,
         "use": _use,
         "report": _report,

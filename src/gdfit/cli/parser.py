@@ -15,6 +15,7 @@ _EXAMPLES = """examples:
   gdfit fit houses.csv --features area,rooms --degree 2 --holdout 0.2 --out run
   gdfit fit data/cities.txt --alpha 0.02 --maxloop 1500
   gdfit predict run/models/model.json new.csv --out priced.csv
+  gdfit score run/models/model.json july.csv
   gdfit init
   gdfit init houses.csv --target price --workflow
   gdfit use houses.csv --target price
@@ -63,6 +64,11 @@ def _add_model(parser: argparse.ArgumentParser) -> None:
 def _add_predict(parser: argparse.ArgumentParser) -> None:
     _add_model(parser)
     parser.add_argument("--out", type=Path, metavar="CSV", help="default: standard output")
+
+
+def _add_score(parser: argparse.ArgumentParser) -> None:
+    _add_model(parser)
+    parser.add_argument("--json", action="store_true", help="print the scores as JSON")
 
 
 def _add_init(parser: argparse.ArgumentParser) -> None:
@@ -120,6 +126,7 @@ def build_parser() -> argparse.ArgumentParser:
 
     _add_fit(command("fit", "fit a table and print its coefficients"))
     _add_predict(command("predict", "add a model's predictions to a table"))
+    _add_score(command("score", "score a model on a table that has the target"))
     _add_init(command("init", "set up the DVC pipeline here, on a table or on the example"))
     _add_table(command("use", "move the DVC pipeline to a table"))
     _add_report(command("report", "compare the workspace's results with a base, in Markdown"))

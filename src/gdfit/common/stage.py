@@ -2,11 +2,15 @@
 
 import re
 import shlex
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+from gdfit.common.errors import reported
 from gdfit.common.params import Descent, Params, Reading, dotted_key, validated
+from gdfit.common.process import prepare_process
 from gdfit.common.yaml12 import parse_yaml
 
 PARAMS = Path("params.yaml")
@@ -14,10 +18,21 @@ PARAMS = Path("params.yaml")
 # them all. Alpha is left out so that a new one does not run the sweep again.
 SETTINGS = tuple(key for key in Descent.model_fields if key != "alpha")
 SETTINGS_FILE = "models/settings.json"
+# Evaluate copies this to metrics/. If load itself wrote a file for git, DVC would not cache its
+# runs, and going back to earlier params would read the table again.
+DATA_FACTS = "data/prepared/data.json"
 # Under a stage's `meta` in dvc.yaml: further keys of params.yaml that are not gdfit's.
 OTHER_PARAMS = "other_params"
 # What `-S` would take for something other than text.
 _RESERVED_WORDS = ("true", "false", "null", "inf", "nan")
+
+
+@contextmanager
+def running(section: str = "data") -> Iterator[None]:
+    """Around a stage: a mistake ends it with one message, and the experiment that mends it."""
+    prepare_process()
+    with reported(partial(as_experiment, section=section)):
+        yield
 
 
 def _stored() -> dict[str, Any]:

@@ -1,14 +1,16 @@
 """What changed between two runs, as a headline, notes and tables."""
 
+import json
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from gdfit.common.printing import figure, percent_change
-from gdfit.model.model import LARGE_GAP
+from gdfit.model.model import shortfall
+from gdfit.model.model_file import MODEL
 from gdfit.project.references import against_one_reference
-from gdfit.project.snapshot import MODEL, Snapshot, flattened
+from gdfit.project.snapshot import Snapshot, flattened
 from gdfit.project.tracking import untracked_note
 from gdfit.project.verdict import JUDGES, Verdict, Word
 
@@ -47,19 +49,20 @@ def compare(base: Snapshot, new: Snapshot, verdict: Verdict, folder: Path = Path
     coefficients, on_references = _coefficients(base, new)
     sections = [
         _section("Params", names, _params(base), _params(new)),
-        _section("Data", names, flattened(base.data), flattened(new.data)),
+        _section("Data", names, _data(base), _data(new)),
         *_scores(base, new, verdict),
         coefficients,
         _section("Convergence", names, _ending(base), _ending(new), _in_percent),
     ]
     untracked = filter(None, map(untracked_note, new.params.tables))
-    notes = [*verdict.notes, *untracked, *on_references]
+    of_model = (f"Note: {note}" for note in json.loads(new.read("metrics/notes.json") or "[]"))
+    notes = [*verdict.notes, *untracked, *on_references, *of_model]
     return Comparison(folder, base, new, verdict, _headline(verdict, new), notes, sections)
 
 
 def _headline(verdict: Verdict, new: Snapshot) -> str:
     gap = _ending(new).get("gap")
-    if verdict.word == Word.OUT_OF_DATE or (gap is not None and gap <= LARGE_GAP):
+    if verdict.word == Word.OUT_OF_DATE or not (shortfall(gap, False) or new.model.shortfall):
         return verdict.detail
     loss = f", losing {gap:.2g} of R²" if gap else ""
     return f"{verdict.detail}; the descent stopped short of the optimum{loss}"
@@ -70,6 +73,10 @@ def _params(run: Snapshot) -> Values:
     return flattened(run.params.model_dump()) if run.scores else {}
 
 
+def _data(run: Snapshot) -> Values:
+    return flattened(run.data | {"response": run.response}) if run.scores else {}
+
+
 def _ending(run: Snapshot) -> Values:
     return flattened(run.json("metrics/fit.json")) if run.scores else {}
 
@@ -77,33 +84,38 @@ def _ending(run: Snapshot) -> Values:
 def _scores(base: Snapshot, new: Snapshot, verdict: Verdict) -> list[Section]:
     """Only scores from the same rows and folds get a percentage."""
 
+    def change(key: str, before: float, after: float) -> str:
+        same_scale = base.response == new.response or key.endswith("rmse_in_units")
+        return percent_change(before, after) if same_scale else ""
+
     def section(title: str, old: Values, now: Values, change: Change | None) -> Section:
         both = (flattened({key: run[key] for key in JUDGES if run.get(key)}) for run in (old, now))
         return _section(title, [base.name, new.name], next(both), next(both), change)
 
     pair = verdict.scores
     if pair and (pair.base, pair.new) == (base.scores, new.scores):
-        return [section("Scores", base.scores, new.scores, _in_percent)]
+        return [section("Scores", base.scores, new.scores, change)]
     stored = section("Scores as stored, not like with like", base.scores, new.scores, None)
     if pair is None or pair.base == pair.new:
         return [stored]
-    return [section("Scores on the same rows", pair.base, pair.new, _in_percent), stored]
+    return [section("Scores on the same rows", pair.base, pair.new, change), stored]
 
 
 def _coefficients(base: Snapshot, new: Snapshot) -> tuple[Section, list[str]]:
     stored, now = (run.json("metrics/theta.json") if run.scores else {} for run in (base, new))
     levels = [run.json(MODEL).get("levels", {}) for run in (base, new)]
     old, now, notes = against_one_reference(stored, levels[0], now, levels[1])
-    errors = base.json("metrics/exact.json").get("stderr") or {}
+    exact = base.json("metrics/exact.json")
+    errors, kind = exact.get("stderr") or {}, exact.get("errors", "classical")
 
     def shift(term: str, before: float, after: float) -> str:
         # A standard error is that of the base's term as the base stated it, for its own target.
-        if not errors.get(term) or stored[term] != before or base.target != new.target:
+        if not errors.get(term) or stored[term] != before or base.response != new.response:
             return ""
         return f"{(after - before) / errors[term]:+.3g}"
 
     names = [base.name, new.name]
-    return _section("Coefficients", names, old, now, shift, "shift in std. errors"), notes
+    return _section("Coefficients", names, old, now, shift, f"shift in {kind} std. errors"), notes
 
 
 def _in_percent(_: str, before: float, after: float) -> str:

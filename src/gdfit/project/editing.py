@@ -15,9 +15,6 @@ def with_params(content: bytes, changes: Mapping[str, Any]) -> bytes:
     for key, value in changes.items():
         outer, _, inner = key.rpartition(".")
         section = params.setdefault(outer, {}) if outer else params
-        if isinstance(value, list):
-            value = yaml.seq(value)
-            value.fa.set_flow_style()
         section[inner] = value
     return _dumped(yaml, params)
 
@@ -31,10 +28,12 @@ def with_entries(content: bytes, addition: bytes) -> bytes:
         yaml.indent(mapping=indent - offset, sequence=indent, offset=offset)
     definition = yaml.load(content)
     for section, entries in yaml.load(addition).items():
-        if definition.get(section):
-            definition[section].update(entries)
-        else:
+        if not definition.get(section):
             definition[section] = entries
+        elif isinstance(entries, list):
+            definition[section].extend(entries)
+        else:
+            definition[section].update(entries)
     return _dumped(yaml, definition)
 
 

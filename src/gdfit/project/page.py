@@ -9,7 +9,9 @@ from pathlib import Path
 from gdfit.figures.descent import draw_cost_curves
 from gdfit.figures.fits import draw_fit
 from gdfit.figures.style import png
-from gdfit.model.model_file import MODEL, parse_model
+from gdfit.model.folds import Folds
+from gdfit.model.model import Model
+from gdfit.model.model_file import MODEL
 from gdfit.model.prepared import PREPARED, read_prepared
 from gdfit.project.comparison import Comparison
 from gdfit.project.snapshot import Snapshot
@@ -56,18 +58,22 @@ def _costs(runs: dict[str, Snapshot]) -> str:
     return _image(png(lambda f: draw_cost_curves(f.subplots(), histories)), "Cost by iteration")
 
 
+def _can_draw(model: Model, folds: Folds) -> bool:
+    """Whether the sample has the model's target and columns, each of the kind that it knows."""
+    return model.design.target == folds.design.target and all(
+        column
+        in (folds.sample.categories if column in model.roles.categories else folds.sample.names)
+        for column in model.features
+    )
+
+
 def _fits(runs: dict[str, Snapshot], new: Snapshot) -> str:
     """On one chart where the workspace's sample has both runs' columns, else each run's own."""
-    models = {title: parse_model(run.json(MODEL), MODEL) for title, run in runs.items()}
-    summary = read_prepared() if Path(PREPARED).is_dir() else None
-    if summary and all(
-        model.target == summary.roles.target
-        and set(model.ranges) <= set(summary.sample.names)
-        and model.levels.items() <= summary.levels.items()
-        for model in models.values()
-    ):
-        rows, labels = summary.sampled(summary.training), new.params.plot.labels
-        chart = png(lambda f: draw_fit(f.subplots(), models, rows, summary.whole, labels))
+    models = {title: run.model for title, run in runs.items()}
+    folds = read_prepared() if Path(PREPARED).is_dir() else None
+    if folds and all(_can_draw(model, folds) for model in models.values()):
+        rows, labels = folds.sampled(folds.training), new.params.plot.labels
+        chart = png(lambda f: draw_fit(f.subplots(), models, rows, folds.whole, labels))
         return _image(chart, "The fits")
     charts = {title: run.read(_FIT) for title, run in runs.items()}
     return (

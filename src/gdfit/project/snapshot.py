@@ -10,9 +10,9 @@ from typing import Any, Self
 from gdfit.common.errors import GdfitError
 from gdfit.common.params import Params, validated
 from gdfit.common.yaml12 import parse_yaml
+from gdfit.model.model import Model
+from gdfit.model.model_file import MODEL, parse_model
 from gdfit.project.tools import git, try_git
-
-MODEL = "models/model.json"
 
 
 def flattened(value: Any, prefix: str = "") -> dict[str, Any]:
@@ -93,6 +93,16 @@ class Snapshot:
     def target(self) -> str | None:
         """The name of the column that the run predicted."""
         return self.data.get("target")
+
+    @property
+    def response(self) -> str | None:
+        """The target as it was fitted, such as log(price)."""
+        return self.data.get("response") or self.target
+
+    @cached_property
+    def model(self) -> Model:
+        """The run's stored model."""
+        return parse_model(self.json(MODEL), f"{MODEL} in {self.name}")
 
     @property
     def columns(self) -> list[str]:

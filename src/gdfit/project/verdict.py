@@ -125,11 +125,20 @@ def _of_params(base: Snapshot, new: Snapshot) -> Verdict:
     # A change does not choose its own judge: a hold-out that it adds counts only as a last resort.
     validated = [key for key in shared if key != "train"]
     key = next(iter([key for key in validated if base.scores.get(key)] or shared))
-    verdict = _compared(f"{JUDGES[key]} RMSE", pair.base[key]["rmse"], pair.new[key]["rmse"])
+    if base.response == new.response:
+        verdict = _compared(f"{JUDGES[key]} RMSE", pair.base[key]["rmse"], pair.new[key]["rmse"])
+    else:
+        title = f"{JUDGES[key]} RMSE in units of {new.target}"
+        verdict = _compared(title, _in_units(pair.base[key]), _in_units(pair.new[key]))
     if key == "train" and is_validated(pair.base) and verdict.word == Word.BETTER:
         detail = f"{verdict.detail}, but validation was lost, so this may be overfitting"
         return Verdict(Word.NOT_COMPARABLE, detail, pair.notes, scores=pair)
     return replace(verdict, notes=pair.notes, scores=pair)
+
+
+def _in_units(score: dict[str, float]) -> float:
+    """On a long table a transformed target has this from the sample, so a plain one's is too."""
+    return next(score[key] for key in ("rmse_in_units", "sample_rmse", "rmse") if key in score)
 
 
 def _compared(title: str, before: float, after: float) -> Verdict:
