@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from gdfit.common.errors import Spelling, as_keywords, naming
 from gdfit.common.files import write
 from gdfit.common.overwriting import check_run_folder
-from gdfit.common.params import sorted_options
+from gdfit.common.params import Descent, sorted_options
 from gdfit.common.printing import left_out_lines
 from gdfit.common.rows import Floats
 from gdfit.loading.load import Loaded, load_table
@@ -141,7 +141,11 @@ def fit(
     A mistake in them or in the table raises `GdfitError`.
     """
     data, split, settings = sorted_options({"target": target, **options})
-    loaded = load_table(table, data, split, scheduler)
+    return fit_loaded(load_table(table, data, split, scheduler), settings)
+
+
+def fit_loaded(loaded: Loaded, settings: Descent) -> Result:
+    """Fits and evaluates a table that has been read."""
     with naming(loaded.name):
         refuse_unfittable(loaded.folds, settings)
     found = descent.fit(loaded.folds, settings)

@@ -5,7 +5,7 @@ and a flag, whose help is the field's description.
 """
 
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import (
     BaseModel,
@@ -120,6 +120,23 @@ class Split(Section):
         default=0, ge=0, lt=1, description="share of the rows to keep out of the fit"
     )
     seed: Whole = Field(default=0, ge=0, lt=2**32, description="for folds, hold-out and sample")
+    group: Column | None = Field(
+        default=None, description="a column whose values never span two folds"
+    )
+    time: Column | None = Field(
+        default=None, description="a column; each span is predicted from the earlier ones"
+    )
+
+    @model_validator(mode="after")
+    def _one_kind(self) -> Self:
+        if self.group is not None and self.time is not None:
+            raise GdfitError("a split is by group or by time; give only one of the two")
+        return self
+
+    @property
+    def is_by_time(self) -> bool:
+        """Whether the folds are spans of time. One fold turns cross-validation off."""
+        return self.time is not None and self.folds > 1
 
 
 class Predict(Reading):
@@ -188,6 +205,8 @@ def _complaint(error: ValidationError, values: object) -> str:
     # Pydantic mixes the names of a union's members into its paths; keep the real keys.
     keys = []
     first = error.errors()[0]
+    if isinstance(own := first.get("ctx", {}).get("error"), GdfitError):
+        return own.message
     for part in first["loc"]:
         if isinstance(values, Mapping) and part in values:
             keys.append(part)

@@ -8,8 +8,8 @@ import numpy as np
 from gdfit.common.params import Data, Split
 from gdfit.common.rows import Floats, Roles, Rows
 from gdfit.common.threads import cores, ordered_map, pool
+from gdfit.loading.dealing import sample_keys
 from gdfit.loading.sample import Draw, Sample, sample_size
-from gdfit.loading.split import sample_keys
 from gdfit.model.design import Design
 from gdfit.model.factor import Factor, merged
 from gdfit.model.folds import Folds

@@ -1,6 +1,6 @@
 """Reads a table, block by block, and keeps its folds."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
@@ -10,11 +10,12 @@ import numpy as np
 from gdfit.common.errors import GdfitError
 from gdfit.common.params import Data, Split
 from gdfit.common.rows import Rows
+from gdfit.loading.dealing import sample_keys
 from gdfit.loading.learning import centrings_for, drafted_design, with_learned_design
 from gdfit.loading.measuring import measured, summed
 from gdfit.loading.sample import Draw, Sample, sample_size
 from gdfit.loading.specification import Specification, plain_request, plain_specification
-from gdfit.loading.split import groups, sample_keys
+from gdfit.loading.split import Splitter, splitter_for
 from gdfit.loading.tally import Plan, Tally
 from gdfit.model.folds import Folds
 from gdfit.model.terms import Centring, degree_of
@@ -36,14 +37,24 @@ class Loaded:
     description: str  # of the format, such as its separator and encoding
 
 
-def load_table(origin: object, data: Data, split: Split, scheduler: str | None = None) -> Loaded:
-    """The folds of a file, a folder of shards or a data frame."""
+def load_table(
+    origin: object,
+    data: Data,
+    split: Split,
+    scheduler: str | None = None,
+    complete: Sequence[str] = (),
+) -> Loaded:
+    """The folds of a file, a folder of shards or a data frame.
+
+    A row must also have a value in each of the columns `complete`, as if they were in use.
+    """
     request_for, specification_for = plain_request, plain_specification
     if data.formula:
         from gdfit.loading import formula  # formulaic takes half a second to import
 
         request_for, specification_for = formula.formula_request, formula.formula_specification
     request = request_for(data)
+    keys = [key for key in (*request.keys, *complete, split.group, split.time) if key is not None]
 
     def use(table: Table) -> Loaded:
         with _named(table):
@@ -51,7 +62,7 @@ def load_table(origin: object, data: Data, split: Split, scheduler: str | None =
         return Loaded(folds, table.name, table.description)
 
     return read_table(
-        origin, request.data, use, listed=request.listed, keys=request.keys, scheduler=scheduler
+        origin, request.data, use, listed=request.listed, keys=keys, scheduler=scheduler
     )
 
 
@@ -67,7 +78,7 @@ def _named(table: Table) -> Iterator[None]:
 
 
 def _folds(table: Table, wanted: Specification, data: Data, split: Split) -> Folds:
-    tally, sample = _tallied(table, wanted, data.missing == "fill", split)
+    tally, sample = _tallied(table, wanted, data.missing == "fill", splitter_for(table, split))
     ends = zip(tally.low.tolist(), tally.high.tolist(), strict=True)
     folds = Folds(
         design=drafted_design(tally),
@@ -88,20 +99,20 @@ def _folds(table: Table, wanted: Specification, data: Data, split: Split) -> Fol
 
 
 def _tallied(
-    table: Table, wanted: Specification, has_gaps: bool, split: Split
+    table: Table, wanted: Specification, has_gaps: bool, splitter: Splitter
 ) -> tuple[Tally, Draw]:
     """Centres come from the first rows, and are mended once a sample of all rows is at hand."""
     is_plain = not has_gaps and all(len(e) == 1 and e[0].power == 1 for e in wanted.effects)
     centrings = {} if is_plain else centrings_for(wanted, table.head, has_gaps)
-    plan = Plan(table.roles, wanted, centrings, has_gaps, split.folds + 1)
-    tally, sample = _scan(table, plan, split)
+    plan = Plan(table.roles, wanted, centrings, has_gaps, splitter.count)
+    tally, sample = _scan(table, plan, splitter)
     plan = better = tally.plan = replace(plan, roles=table.roles)
     if centrings and len(training := _training_rows(sample, plan)):
         better = replace(plan, centrings=centrings_for(wanted, training, has_gaps))
     if len(sample.rows) == tally.counts.sum():
         # In one piece, so that not even the last digit depends on the format or its blocks.
         return Tally.of(better, sample.rows, sample.groups), sample
-    return _scan(table, better, split) if _is_off_centre(plan, better) else (tally, sample)
+    return _scan(table, better, splitter) if _is_off_centre(plan, better) else (tally, sample)
 
 
 def _training_rows(sample: Draw, plan: Plan) -> Rows:
@@ -118,9 +129,9 @@ def _is_off_centre(plan: Plan, better: Plan) -> bool:
     return False
 
 
-def _scan(table: Table, plan: Plan, split: Split) -> tuple[Tally, Draw]:
+def _scan(table: Table, plan: Plan, splitter: Splitter) -> tuple[Tally, Draw]:
     size = sample_size(len(plan.specification.effects))
-    scanned = table.scan(partial(_of_block, plan, split, size), _merged)
+    scanned = table.scan(partial(_of_block, plan, splitter, size), _merged)
     if scanned is None or not scanned[0].counts[:-1].any():
         raise GdfitError(
             f"{table.name} has no rows left to fit: each has a missing value or a weight of 0, "
@@ -129,8 +140,8 @@ def _scan(table: Table, plan: Plan, split: Split) -> tuple[Tally, Draw]:
     return scanned[0], scanned[1].drawn()
 
 
-def _of_block(plan: Plan, split: Split, size: int, block: Block) -> Scanned:
-    draw = Draw(sample_keys(block.positions, split), groups(block.positions, split), block.rows)
+def _of_block(plan: Plan, splitter: Splitter, size: int, block: Block) -> Scanned:
+    draw = Draw(sample_keys(block.positions, splitter.split), splitter.groups(block), block.rows)
     with placed(block.place):
         return Tally.of(plan, block.rows, draw.groups), Sample(size, [draw])
 

@@ -1,40 +1,93 @@
-"""Folds, hold-out and sample keys, from the seed and a row's position and nothing else."""
+"""Which fold each row belongs to: at random, by the value of a column, or by time."""
+
+import math
+import zlib
+from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
+from gdfit.common.errors import GdfitError
 from gdfit.common.params import Split
-from gdfit.common.rows import Floats, Indices
-
-_FOLD, _HOLDOUT, _SAMPLE = range(3)
-_RUN = 100
-_GOLDEN = (5**0.5 - 1) / 2  # its multiples, modulo 1, spread most evenly
-
-
-def _uniform(counters: Indices, seed: int, stream: int) -> Floats:
-    """SplitMix64, which can jump to any counter, as numbers in [0, 1)."""
-    state = counters.astype(np.uint64) + np.uint64(1)
-    state *= np.uint64(0x9E3779B97F4A7C15)
-    state += np.uint64((3 * seed + stream) * 0xD1342543DE82EF95 % 2**64)
-    for bits, multiplier in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
-        state ^= state >> np.uint64(bits)
-        state *= np.uint64(multiplier)
-    return np.asarray((state >> np.uint64(11)).view(np.int64) * 2.0**-53, float)
+from gdfit.common.rows import Floats, Indices, Rows
+from gdfit.loading.dealing import group_keys, groups
+from gdfit.loading.spans import KeyCounts, cut
+from gdfit.loading.specification import column_named
+from gdfit.reading.table import Block, Table
 
 
-def groups(positions: Indices, split: Split) -> Indices:
-    """Each row's fold, or `split.folds` for a row that is held out.
+@dataclass(frozen=True)
+class Splitter:
+    """Gives each row its group: the folds or spans in order, and last the hold-out."""
 
-    Each run of `folds` rows is dealt to the folds from a random start, and each run of 100
-    gives up its share of the hold-out. So sizes are even, and no period in the rows shows.
-    """
-    start = _uniform(positions // split.folds, split.seed, _FOLD) * split.folds
-    group = ((positions + start.astype(np.int64)) % split.folds).astype(np.uint8)
-    if split.holdout:
-        phase = _uniform(positions // _RUN, split.seed, _HOLDOUT)
-        group[(phase + positions % _RUN * _GOLDEN) % 1 < split.holdout] = split.folds
-    return group
+    split: Split
+    count: int  # of groups, the hold-out included
+    column: str | None = None  # whose value decides
+    starts: Floats | None = None  # the least key of each group but the first
+
+    def groups(self, block: Block) -> Indices:
+        if self.column is None or self.starts is None:
+            return groups(block.positions, self.split)
+        keys = _keys(block.rows, self.column, self.split)
+        return np.searchsorted(self.starts, keys, side="right").astype(np.uint8)
 
 
-def sample_keys(positions: Indices, split: Split) -> Floats:
-    """The sample is the rows with the smallest keys."""
-    return _uniform(positions, split.seed, _SAMPLE)
+def splitter_for(table: Table, split: Split) -> Splitter:
+    """A split by a column takes a pass of its own, which counts the rows of each value."""
+    named = split.group if split.time is None else split.time
+    if named is None:
+        return Splitter(split, split.folds + 1)
+    column = column_named(named, table.roles)
+    if split.time is not None and column in table.roles.categories:
+        raise GdfitError(f"{column!r} holds text, but a split by time needs numbers or dates")
+    counted = table.scan(partial(_count_keys, column, split), KeyCounts.absorb)
+    if counted is None:  # no rows, which the next pass will say
+        return Splitter(split, split.folds + 1)
+
+    keys, counts = counted.totals()
+    wanted = _wanted_starts(int(counts.sum()), split)
+    if len(keys) <= len(wanted):
+        raise _too_few(column, len(keys), len(wanted) + 1, split)
+    starts = cut(counts, wanted)
+    if split.is_by_time:
+        # The first span has two halves, so that a penalty for the second can be chosen within it.
+        first = counts[: starts[0]]
+        half = cut(first, np.array([first.sum() / 2])) if len(first) > 1 else starts[:1]
+        starts = np.append(half, starts)
+    count = len(starts) + (1 if split.holdout else 2)
+    return Splitter(split, count, column, keys[starts])
+
+
+def _wanted_starts(rows: int, split: Split) -> Floats:
+    """How many rows should come before each group but the first."""
+    training = rows - math.ceil(round(rows * split.holdout, 6))
+    if split.is_by_time:  # as scikit-learn's TimeSeriesSplit, the first span takes the remainder
+        starts = training - training // (split.folds + 1) * np.arange(split.folds, 0, -1.0)
+    else:
+        starts = training * np.arange(1.0, split.folds) / split.folds
+    return np.append(starts, training) if split.holdout else starts
+
+
+def _too_few(column: str, found: int, needed: int, split: Split) -> GdfitError:
+    kind = "groups" if split.time is None else "times"
+    also = " and a hold-out" if split.holdout else ""
+    problem = f"too few {kind}: {column!r} has {found}, and {split.folds} folds{also} need {needed}"
+    if (folds := split.folds - (needed - found)) >= 2:
+        return GdfitError(f"{problem}. Use fewer folds", folds=folds)
+    return GdfitError(f"{problem}. Split by a column with more values")
+
+
+def _count_keys(column: str, split: Split, block: Block) -> KeyCounts:
+    return KeyCounts.of(_keys(block.rows, column, split))
+
+
+def _keys(rows: Rows, column: str, split: Split) -> Floats:
+    """Times are their own keys. A group's key is random, so that spans of keys mix groups."""
+    if split.time is not None:
+        return rows.column(column)
+    if column not in rows.categories:
+        bits = (rows.column(column) + 0.0).view(np.uint64)  # + 0.0, since -0.0 is the same value
+        return group_keys(bits, split)
+    category = rows.categories[column]
+    hashes = np.array([zlib.crc32(level.encode()) for level in category.levels])
+    return group_keys(hashes, split)[category.codes]

@@ -1,6 +1,7 @@
 """The design: from a table's columns to the columns that gdfit computes with, and back to theta."""
 
 import math
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
@@ -17,6 +18,9 @@ from gdfit.model.variables import Variable, category_of, numbers_of
 
 EPSILON = float(np.finfo(float).eps)
 _UNCENTRED = Centring()
+
+# By position: some terms, each as a sum of others.
+Shares = dict[int, dict[int, Fraction]]
 
 
 @dataclass(frozen=True)
@@ -122,27 +126,31 @@ class Design:
 
     # From coefficients to theta
 
+    def thetas(self, coefficients: Floats) -> Floats:
+        """The theta of each row of coefficients."""
+        slopes = coefficients / self.spread
+        slopes[:, 0] -= slopes @ self.shift
+        return _regrouped(slopes, self._raw_terms)
+
+    def coefficients(self, thetas: Floats) -> Floats:
+        """The coefficients of each row of thetas."""
+        slopes = _regrouped(thetas, self._centred_terms)
+        coefficients = slopes * self.spread
+        coefficients[:, 0] += slopes @ self.shift
+        return coefficients
+
+    def raw(self, z: Floats) -> Floats:
+        """Rows of Z, or of its factor, over the raw terms: X, as a user would write it."""
+        terms = z * self.spread + z[:, :1] * self.shift
+        raw = terms.copy() if self.centrings else terms
+        for at, shares in self._centred_terms.items():
+            raw[:, at] = terms[:, list(shares)] @ np.array(list(shares.values()), float)
+        return raw
+
     @cached_property
     def expansion(self) -> Floats:
         """E, with theta = E c."""
-        matrix = np.eye(len(self.terms))
-        for column, shares in self._raw_terms.items():
-            matrix[list(shares), column] = list(shares.values())
-        matrix[0] -= self.shift
-        return matrix / self.spread
-
-    @cached_property
-    def contraction(self) -> Floats:
-        """The inverse of E, with c = E⁻¹ theta."""
-        if not self._raw_terms:
-            matrix = np.diag(self.spread)
-            matrix[0] += self.shift
-            return matrix
-        # In this order E is triangular, so that inverting it loses nothing to pivots.
-        order = np.ix_(self.simplest_first, self.simplest_first)
-        matrix = np.empty_like(self.expansion)
-        matrix[order] = np.linalg.inv(self.expansion[order])
-        return matrix
+        return self.thetas(np.eye(len(self.terms))).T
 
     def exact_theta(self, coefficients: Sequence[Fraction | float]) -> Floats:
         """E c in rational arithmetic, since E cancels many digits."""
@@ -155,18 +163,31 @@ class Design:
         return np.array(theta, float)
 
     @cached_property
-    def _raw_terms(self) -> dict[int, dict[int, Fraction]]:
+    def _raw_terms(self) -> Shares:
         """For each term with a centred variable: how much of each raw term it holds."""
         if not self.centrings:
             return {}
         position = {meaning_of(term): at for at, term in enumerate(self.terms)}
-        found: dict[int, dict[int, Fraction]] = {}
+        found: Shares = {}
         for at, term in enumerate(self.terms):
             if any(part.variable in self.centrings for part in term):
                 found[at] = {}
                 for choice in product(*map(self._raw_parts, term)):
                     row = position[meaning_of(part for part, _ in choice)]
                     found[at][row] = math.prod((share for _, share in choice), start=Fraction(1))
+        return found
+
+    @cached_property
+    def _centred_terms(self) -> Shares:
+        """The reverse: how much of each of the design's terms each such raw term holds."""
+        found: Shares = {}
+        for at in (at for at in self.simplest_first if at in self._raw_terms):
+            lower = dict(self._raw_terms[at])
+            own, shares = lower.pop(at), defaultdict(Fraction, {at: Fraction(1)})
+            for raw, share in lower.items():
+                for term, amount in found.get(raw, {raw: 1}).items():
+                    shares[term] -= share * amount
+            found[at] = {term: share / own for term, share in shares.items()}
         return found
 
     def _raw_parts(self, part: Part) -> list[tuple[Part, Fraction]]:
@@ -182,6 +203,16 @@ class Design:
                 centre, scale = self.centring(term[0].variable)
                 offsets[at] += abs(centre) / scale
         return EPSILON * offsets / self.spread
+
+
+def _regrouped(amounts: Floats, sums: Shares) -> Floats:
+    """Rows of amounts of some terms, as amounts of the terms that those are sums of."""
+    regrouped = amounts.copy()
+    regrouped[:, list(sums)] = 0
+    for at, shares in sums.items():
+        for term, share in shares.items():
+            regrouped[:, term] += float(share) * amounts[:, at]
+    return regrouped
 
 
 class _PartValues:

@@ -39,7 +39,7 @@ class Validation(NamedTuple):
 
 @dataclass(frozen=True)
 class Folds:
-    """The groups of rows are the folds, and last the hold-out, which may be empty."""
+    """The groups of rows are the folds or spans, and last the hold-out, which may be empty."""
 
     design: Design  # learned from all the training groups
     monomials: Design
@@ -75,6 +75,10 @@ class Folds:
         filled = [group for group in groups if self.counts[group]]
         if len(filled) < 2:
             return []
+        if self.split.is_by_time:
+            # Groups 0 and 1 are the halves of the first span. Only on its own is it validated.
+            later = [group for group in filled if group > 1] or filled[1:]
+            return [Validation([g for g in filled if g < scored], scored) for scored in later]
         return [Validation([g for g in filled if g != scored], scored) for scored in filled]
 
     def rows_in(self, groups: Groups) -> int:
@@ -148,15 +152,16 @@ class Folds:
                 found[variable] = int(rows)
         return found
 
-    def squared_error(self, design: Design, coefficients: Floats, groups: Groups) -> float:
-        """The weighted sum of a fit's squared errors on these groups."""
+    def squared_error(self, design: Design, coefficients: Floats, groups: Groups) -> Floats:
+        """The weighted sum of squared errors on these groups, of one fit or of each row of fits."""
         slopes = coefficients / design.spread
-        total = 0.0
+        total = np.zeros(slopes.shape[:-1])
         for group in groups:
             factor = self.factor([group], design)
-            mix = np.append(slopes, -1)
-            mix[0] += (factor.shift[:-1] - design.shift) @ slopes - factor.shift[-1]
-            total += float(np.sum((factor.matrix @ mix) ** 2))
+            constant = slopes @ (factor.shift[:-1] - design.shift) - factor.shift[-1]
+            errors = slopes @ factor.matrix[:, :-1].T - factor.matrix[:, -1]
+            errors += np.multiply.outer(constant, factor.matrix[:, 0])
+            total += np.sum(errors**2, axis=-1)
         return total
 
     def target_variance(self, groups: Groups) -> float:

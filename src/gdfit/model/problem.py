@@ -114,6 +114,10 @@ class Problem:
             for at in self.unkept
         }
 
+    def of_kept(self, columns: Floats) -> Floats:
+        """Of a column for each term, those of the kept terms."""
+        return columns if len(self.kept) == len(self.noise) else columns[:, self.kept]
+
     def _columns(self, chosen: list[int]) -> Floats:
         """The factor of some terms and the target."""
         return self.factor if len(chosen) == len(self.noise) else self.factor[:, [*chosen, -1]]
@@ -160,7 +164,7 @@ class Problem:
     @cached_property
     def raw(self) -> Floats:
         """The factor of the kept terms in the data's own units: X, as a user would write it."""
-        return self.factor[:, :-1] @ self.design.contraction[:, self.kept]
+        return self.of_kept(self.design.raw(self.factor[:, :-1]))
 
     @cached_property
     def deviations(self) -> Floats:

@@ -125,6 +125,8 @@ def describe_scores(scores: Scores, target: Variable) -> str:
         for name, score in scores.found.items()
     ]
     lines = [aligned([["scores", "rows", *keys], *rows])]
+    if scores.split != "random":
+        lines.append(f"The split is by {scores.split}.")
     if note := transform_note(target):
         lines.append(f"{note} All scores but the last are of {name_of(target)}.")
     if sample := scores.train.mae_from:

@@ -32,6 +32,7 @@ class Scores:
     cv: Score | None
     holdout: Score | None
     reasons: dict[str, str]
+    split: str  # "random", "group: COLUMN" or "time: COLUMN"
 
     @property
     def found(self) -> dict[str, Score]:
@@ -40,7 +41,11 @@ class Scores:
 
     def to_json(self) -> dict[str, Any]:
         found = {name: score.to_json() for name, score in self.found.items()}
-        return dict.fromkeys(["train", "cv", "holdout"]) | found | {"reasons": self.reasons}
+        return (
+            dict.fromkeys(["train", "cv", "holdout"])
+            | found
+            | {"reasons": self.reasons, "split": self.split}
+        )
 
 
 class _UnscorableError(Exception):
@@ -61,24 +66,34 @@ def all_scores(result: Fit) -> Scores:
     else:
         reasons["holdout"] = "no rows are held out"
     return Scores(
-        pooled(folds, [Trial(design, coefficients, folds.training)]), cv, holdout, reasons
+        pooled(folds, [Trial(design, coefficients, folds.training)]),
+        cv,
+        holdout,
+        reasons,
+        _split(folds),
     )
+
+
+def _split(folds: Folds) -> str:
+    for kind, column in (("group", folds.split.group), ("time", folds.split.time)):
+        if column is not None:
+            return f"{kind}: {column}"
+    return "random"
 
 
 def _cross_validated(result: Fit) -> Score:
     validations = result.folds.validations(result.folds.training)
     if not validations:
         raise _UnscorableError("there is only one fold")
-    return pooled(result.folds, [_refitted(result, validation) for validation in validations])
-
-
-def _refitted(result: Fit, validation: Validation) -> Trial:
-    """With the run's own settings. `auto` ends on the optimum, so it need not walk there."""
-    folds, settings, without = (
-        result.folds,
-        result.settings,
-        f"without fold {validation.scored + 1}",
+    return pooled(
+        result.folds, [_refitted(result, *round_) for round_ in enumerate(validations, 1)]
     )
+
+
+def _refitted(result: Fit, number: int, validation: Validation) -> Trial:
+    """With the run's own settings. `auto` ends on the optimum, so it need not walk there."""
+    folds, settings = result.folds, result.settings
+    without = f"before span {number + 1}" if folds.split.is_by_time else f"without fold {number}"
     if folds.rows_in(validation.training) < len(result.problem.kept) and not any(result.penalty):
         raise _UnscorableError(f"{without}, there are fewer rows than terms")
     if not result.problem.design.intercept and not folds.problem(validation.training).candidates:
@@ -97,7 +112,7 @@ def pooled(folds: Folds, trials: Sequence[Trial]) -> Score:
     groups = [group for trial in trials for group in trial.groups]
     factor_weight = sum(folds.factors[group].weight for group in groups)
     problem, coefficients = folds.problem(folds.training), trials[0].coefficients
-    squares = sum(folds.squared_error(*trial) for trial in trials)
+    squares = sum(float(folds.squared_error(*trial)) for trial in trials)
     mse = problem.denoised(squares / factor_weight, coefficients)
     variance = problem.denoised(folds.target_variance(groups), np.zeros_like(coefficients))
     unseen: Counter[str] = Counter()

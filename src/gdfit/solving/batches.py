@@ -35,7 +35,7 @@ class Batches:
             raise GdfitError("no kept row is left to deal into batches", method="batch")
         weights = rows.weights(folds.roles.weight)
         roots = np.sqrt(weights / weights.mean())
-        x = design.matrix(rows) @ units.to_coefficients * roots[:, None]
+        x = units.columns(design.matrix(rows)) * roots[:, None]
         y = numbers_of(design.target, rows) * roots
         return cls(objective, x, y, min(size, len(y)), folds.split.seed)
 

@@ -40,7 +40,7 @@ class Run:
     @cached_property
     def coefficients(self) -> Floats:
         """Of all the design's terms."""
-        return np.asarray(self.units.to_coefficients @ self.path.end.astype(float))
+        return np.asarray(self.units.coefficients(self.path.end.astype(float)[None])[0])
 
     @cached_property
     def theta(self) -> Floats:

@@ -4,7 +4,6 @@ The loop knows only `points`. Units say what a point means: as theta, and as coe
 """
 
 from abc import ABC, abstractmethod
-from functools import cached_property
 
 import numpy as np
 
@@ -16,19 +15,22 @@ from gdfit.solving.objective import Objective
 
 
 class Units(ABC):
-    """One way to write a problem's coefficients."""
+    """One way to write a problem's coefficients. Each method takes a row for each point."""
 
     def __init__(self, problem: Problem) -> None:
         self.problem = problem
 
-    @property
     @abstractmethod
-    def to_coefficients(self) -> Floats:
-        """The matrix that turns a point into the design's coefficients."""
+    def coefficients(self, points: Floats) -> Floats:
+        """As the design's coefficients."""
 
     @abstractmethod
     def thetas(self, points: Floats) -> Floats:
-        """Each row's point, in the data's own units."""
+        """In the data's own units."""
+
+    @abstractmethod
+    def columns(self, z: Floats) -> Floats:
+        """Rows of Z, as the columns that a point multiplies."""
 
     @abstractmethod
     def objective(self, penalty: Penalty) -> Objective:
@@ -39,74 +41,75 @@ class Units(ABC):
         theta: Floats = self.thetas(point[None])[0]
         return theta
 
-    def _penalised(self, x: Floats, scales: Floats, penalty: Penalty) -> Objective:
-        if self.problem.design.intercept:
-            scales = np.concatenate([[0], scales[1:]])
-        return Objective(x, self.problem.factor[:, -1], scales, penalty.ridge)
-
 
 class RawUnits(Units):
     """A point is theta itself."""
 
-    @property
-    def to_coefficients(self) -> Floats:
-        return self.problem.design.contraction[:, self.problem.kept]
+    def coefficients(self, points: Floats) -> Floats:
+        thetas = np.zeros((len(points), len(self.problem.design.terms)))
+        thetas[:, self.problem.kept] = points
+        return self.problem.design.coefficients(thetas)
 
     def thetas(self, points: Floats) -> Floats:
         return points
 
+    def columns(self, z: Floats) -> Floats:
+        return self.problem.of_kept(self.problem.design.raw(z))
+
     def objective(self, penalty: Penalty) -> Objective:
-        return self._penalised(self.problem.raw, self.problem.deviations, penalty)
+        problem = self.problem
+        return Objective(problem.raw, problem.factor[:, -1], problem.deviations, penalty.ridge)
 
 
 class StandardUnits(Units):
     """A point holds the coefficients of the standardised terms."""
 
-    @cached_property
-    def _deviations(self) -> Floats:
-        deviations = self.problem.deviations.copy()
-        if self.problem.design.intercept:
-            deviations[0] = 1
-        return deviations
-
-    @cached_property
-    def to_coefficients(self) -> Floats:
-        problem = self.problem
-        matrix: Floats = problem.design.contraction[:, problem.kept] / self._deviations
+    def __init__(self, problem: Problem) -> None:
+        super().__init__(problem)
+        self._deviations, self._means = problem.deviations.copy(), np.zeros(len(problem.kept))
         if problem.design.intercept:
+            self._deviations[0], self._means[1:] = 1, problem.raw[0, 1:]
+
+    def coefficients(self, points: Floats) -> Floats:
+        coefficients = RawUnits(self.problem).coefficients(points / self._deviations)
+        if self.problem.design.intercept:
             # Centred through the design, since the raw means cancel on a column of timestamps.
-            matrix[0, 1:] = -problem.factor[0, 1:-1] @ matrix[1:, 1:]
-        return matrix
+            coefficients[:, 0] = points[:, 0] - coefficients[:, 1:] @ self.problem.factor[0, 1:-1]
+        return coefficients
 
     def thetas(self, points: Floats) -> Floats:
         thetas = points / self._deviations
-        if self.problem.design.intercept:
-            thetas[:, 0] -= thetas[:, 1:] @ self.problem.raw[0, 1:]
+        thetas[:, 0] -= thetas @ self._means
         return thetas
 
+    def columns(self, z: Floats) -> Floats:
+        return (RawUnits(self.problem).columns(z) - self._means) / self._deviations
+
     def objective(self, penalty: Penalty) -> Objective:
-        x = self.problem.raw / self._deviations
-        if self.problem.design.intercept:
-            x[0, 1:] = 0  # the means
-        return self._penalised(x, np.ones(len(self._deviations)), penalty)
+        problem = self.problem
+        x, scales = problem.raw / self._deviations, np.ones(len(problem.kept))
+        if problem.design.intercept:
+            x[0, 1:] = scales[0] = 0  # a factor's first row holds the means
+        return Objective(x, problem.factor[:, -1], scales, penalty.ridge)
 
 
 class DesignUnits(Units):
     """A point holds the design's coefficients, whose powers are centred too. For no penalty."""
 
-    @property
-    def to_coefficients(self) -> Floats:
-        return self.problem.lift
+    def coefficients(self, points: Floats) -> Floats:
+        all_kept = len(self.problem.kept) == len(self.problem.design.terms)
+        return points if all_kept else points @ self.problem.lift.T
 
     def thetas(self, points: Floats) -> Floats:
-        return (points @ self.problem.lift.T @ self.problem.design.expansion.T)[
-            :, self.problem.kept
-        ]
+        return self.problem.of_kept(self.problem.design.thetas(self.coefficients(points)))
+
+    def columns(self, z: Floats) -> Floats:
+        return z @ self.problem.lift
 
     def theta(self, point: Floats) -> Floats:
         if point.dtype != object:
             return super().theta(point)
-        coefficients = (self.problem.lift @ point.astype(float)).astype(object)
+        coefficients = self.coefficients(point.astype(float)[None])[0].astype(object)
         coefficients[self.problem.kept] = point  # as fractions
         return self.problem.design.exact_theta(coefficients.tolist())[self.problem.kept]
 
