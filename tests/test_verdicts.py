@@ -123,6 +123,12 @@ def test_a_renamed_level_is_a_shift_that_names_its_column(runs):
     assert review.headline.endswith(f"what moved: kind (a new level in {renamed} of the rows)")
 
 
+def test_a_table_cut_too_short_for_its_model_is_no_healthy_refresh(runs):
+    changes = {"data.degree": 3, **AUTO}
+    review = Review(runs(OLD, changes), runs(OLD[:18], changes))
+    assert review.verdict.word == "Data shifted" and "no longer suit" in review.headline
+
+
 def test_an_exact_law_with_more_rows_is_no_shift(runs):
     exact = POOL.assign(y=POOL["c0"] / 3 + POOL["c1"] * 0.7)
     assert Review(runs(exact[:50], AUTO), runs(exact, AUTO)).verdict.word == "Refreshed"

@@ -1,7 +1,9 @@
 """Has the data shifted? The base's stored model, scored on the workspace's table."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 from gdfit.common.names import listing
 from gdfit.common.params import Reading
@@ -20,7 +22,7 @@ _WIDEST_SPREAD = 50
 # sample of the same normal column seldom moves it by a tenth.
 _MOVED = 0.25
 _MOST_COLUMNS = 8
-_NO_ERROR = 1e-9  # as a share of the target's spread: the rounding of a perfect fit
+_ROUNDING = 1e-11  # of the target's size: a perfect fit's error, with digits to spare
 
 
 @dataclass(frozen=True)
@@ -28,38 +30,49 @@ class Shift:
     """The error of the base's model on its own table and on the new one."""
 
     base: str
-    target: str
     before: float  # RMSE, on rows that the model was not fitted to where the base has that score
     after: float
     noise: float  # the standard error of log(after / before)
+    rounding: float  # an RMSE under this is a perfect fit's
     moved: list[str]  # each column whose range or levels moved, and how
 
-    def is_beyond(self, gate: float) -> bool:
-        """Whether the error rose past the gate by more than sampling explains."""
-        return self.after > self.before * (1 + gate) * math.exp(_STANDARD_ERRORS * self.noise)
+    def finding(self, gate: float, refitted: float | None) -> str | None:
+        """How the data shifted, if an error rose past the gate by more than sampling explains.
+
+        The old model may fit a table on which its params no longer do, such as one cut short.
+        """
+        limit = self.before * (1 + gate) * math.exp(_STANDARD_ERRORS * self.noise)
+        limit = max(limit, self.rounding)
+        if self.after > limit:
+            found = f"the model of {self.base} no longer fits the table ({self._rmse(self.after)})"
+        elif refitted is not None and refitted > limit:
+            found = f"the params of {self.base} no longer suit the table ({self._rmse(refitted)})"
+        else:
+            return None
+        if not self.moved:
+            return f"{found}; no column's range or levels moved"
+        return f"{found}; what moved: {listing(self.moved, _MOST_COLUMNS)}"
 
     @property
     def still_fits(self) -> str:
         """The finding on a healthy table."""
-        return f"the model of {self.base} still fits it ({self._errors})"
-
-    @property
-    def no_longer_fits(self) -> str:
-        """The finding on a table that shifted."""
-        found = f"the model of {self.base} no longer fits the table ({self._errors})"
-        if not self.moved:
-            return f"{found}; no feature's range or levels moved, so look at {self.target}"
-        return f"{found}; what moved: {listing(self.moved, _MOST_COLUMNS)}"
+        return f"the model of {self.base} still fits it ({self._rmse(self.after)})"
 
     @property
     def notes(self) -> list[str]:
         """What else to know about a healthy table."""
         return [f"What moved: {listing(self.moved, _MOST_COLUMNS)}."] if self.moved else []
 
-    @property
-    def _errors(self) -> str:
-        change = f", {percent_change(self.before, self.after)}" if self.before else ""
-        return f"RMSE {self.before:.7g} before and {self.after:.7g} now{change}"
+    def _rmse(self, now: float) -> str:
+        change = f", {percent_change(self.before, now)}" if self.before else ""
+        return f"RMSE {self.before:.7g} before and {now:.7g} now{change}"
+
+
+def usual_score(scores: Mapping[str, Any]) -> Mapping[str, float]:
+    """What a run can expect on more rows like its own. A lucky validation does not lower it."""
+    validated = scores.get("cv") or scores.get("holdout") or scores["train"]
+    found: Mapping[str, float] = max(validated, scores["train"], key=lambda score: score["rmse"])
+    return found
 
 
 def measure_shift(base: Snapshot, new: Snapshot) -> Shift:
@@ -71,15 +84,13 @@ def measure_shift(base: Snapshot, new: Snapshot) -> Shift:
     reading = data.model_dump(include=set(Reading.model_fields)) | {"missing": missing}
     found = score_table(model, data.path, reading_of(reading))
 
-    validated = base.scores.get("cv") or base.scores.get("holdout") or base.scores["train"]
-    stored = max(validated, base.scores["train"], key=lambda score: score["rmse"])
-    now = found.score
-    is_perfect = now.r2 is not None and 1 - now.r2 <= _NO_ERROR**2
+    stored, now = usual_score(base.scores), found.score
     spread = now.rows * (found.mse_stderr / now.mse) ** 2 if now.mse else 0
     of_mse = math.sqrt(min(spread, _WIDEST_SPREAD) * (1 / now.rows + 1 / stored["rows"]))
-    after = 0.0 if is_perfect else now.rmse
+    size = max(map(abs, found.ranges.get(model.target, [0.0])))
+    rounding = _ROUNDING * size if base.response == base.target else _ROUNDING
     moved = _moved(model, found, new.model)
-    return Shift(base.name, model.target, stored["rmse"], after, of_mse / 2, moved)
+    return Shift(base.name, stored["rmse"], now.rmse, of_mse / 2, rounding, moved)
 
 
 def _moved(model: Model, found: TableScore, refitted: Model) -> list[str]:

@@ -14,7 +14,7 @@ from gdfit.project.refit import (
     same_model,
     table_differs,
 )
-from gdfit.project.shift import measure_shift
+from gdfit.project.shift import measure_shift, usual_score
 from gdfit.project.snapshot import Snapshot
 from gdfit.project.tracking import pointer
 
@@ -101,16 +101,23 @@ def _obstacle(base: Snapshot, new: Snapshot) -> str | None:
 
 
 def _on_another_table(base: Snapshot, new: Snapshot, gate: float) -> Verdict:
-    shift = measure_shift(base, new)
-    shifted = shift.is_beyond(gate)
-    if same_model(base, new) and not shifted:
+    shift, verdict = measure_shift(base, new), _of_params(base, new)
+    is_same = same_model(base, new)
+    if finding := shift.finding(gate, _refitted_rmse(base, new, verdict)):
+        notes = [] if is_same else [*verdict.notes, f"On this table, {verdict.detail}."]
+        return replace(verdict, word=Word.SHIFTED, detail=finding, notes=notes)
+    if is_same:
         return Verdict(Word.REFRESHED, f"the table changed, and {shift.still_fits}", shift.notes)
-    verdict = _of_params(base, new)
-    if not shifted:
-        notes = [f"The table changed, and {shift.still_fits}.", *shift.notes, *verdict.notes]
-        return replace(verdict, notes=notes)
-    notes = [] if same_model(base, new) else [*verdict.notes, f"On this table, {verdict.detail}."]
-    return replace(verdict, word=Word.SHIFTED, detail=shift.no_longer_fits, notes=notes)
+    notes = [f"The table changed, and {shift.still_fits}.", *shift.notes, *verdict.notes]
+    return replace(verdict, notes=notes)
+
+
+def _refitted_rmse(base: Snapshot, new: Snapshot, verdict: Verdict) -> float | None:
+    """What the base's params score on the new table, if that is from its own kind of split."""
+    splits = [run.params.split.model_dump(exclude={"seed"}) for run in (base, new)]
+    if verdict.scores is None or splits[0] != splits[1]:
+        return None
+    return float(usual_score(verdict.scores.base)["rmse"])
 
 
 def _of_params(base: Snapshot, new: Snapshot) -> Verdict:
