@@ -27,6 +27,8 @@ split:
   folds: 5
   holdout: 0             # share of the rows kept out of the fit
   seed: 0
+  group:                 # column whose values never span two folds
+  time:                  # column; each span is predicted from the earlier ones
 predict:
   at: {population: [3.5, 7, 500]}
   files: {}              # name: path, one stage each

@@ -15,6 +15,7 @@ from gdfit.cli.parser import as_command, build_parser
 from gdfit.common.params import Data, Descent, Split, sorted_options
 from gdfit.common.stage import as_experiment, read_params
 from gdfit.common.yaml12 import parse_yaml
+from gdfit.project.installed import TEMPLATES
 
 FIXES = [
     {"alpha": 1e-9, "method": "momentum", "scale": True, "maxloop": 20},
@@ -80,6 +81,23 @@ def test_an_experiment_changes_one_line_of_the_shipped_file(tmp_path):
     apply_overrides(copy, ["alpha=0.01"])
     before, after = (path.read_bytes().splitlines() for path in (ROOT / "params.yaml", copy))
     assert sum(old != new for old, new in zip(before, after, strict=True)) == 1
+
+
+@pytest.mark.parametrize("folder", [ROOT, TEMPLATES])
+def test_one_plain_override_sets_any_key_that_people_vary(read, folder):
+    overrides = [
+        "batch_size=1",
+        "data.formula='log(y) ~ x'",
+        "data.categories=[rooms]",
+        "data.missing=fill",
+        "split.group=shop",
+        "split.time=day",
+        "sweep.method=[batch,momentum]",
+    ]
+    for override in overrides:
+        before = read((folder / "params.yaml").read_bytes())
+        apply_overrides("params.yaml", [override])
+        assert read_params() != before
 
 
 def chosen(fix, *sections):

@@ -95,6 +95,31 @@ def test_new_rows_do_not_hide_a_lost_feature(runs):
     assert review.verdict.rise == pytest.approx(lost, rel=1e-6)
 
 
+@pytest.mark.parametrize("policy", ["error", "drop", "fill"])
+def test_dropping_the_hard_rows_earns_no_credit(runs, policy):
+    hard = np.arange(len(OLD)) % 2 == 0
+    noise = np.random.default_rng(0).normal(size=len(OLD))
+    table = OLD.assign(y=OLD["y"] + 10 * noise * hard, gappy=np.where(hard, np.nan, noise))
+    shared = {"data.target": "y", **AUTO}
+    base = runs(table, {"data.ignore": ["gappy"], "data.missing": policy, **shared})
+    new = runs(table, {"data.ignore": ["kind"], "data.missing": "drop", **shared})
+    assert new.scores["cv"]["rmse"] < base.scores["cv"]["rmse"] / 2
+    review = Review(base, new)
+    assert review.verdict.word == "Worse" and "300 in common" in review.text
+    easy = gdfit.fit(table[~hard], "y", ignore=["gappy"]).scores["train"]
+    assert review.verdict.scores.base["train"]["rmse"] == pytest.approx(easy["rmse"])
+
+
+def test_a_split_by_time_judges_both_runs(runs):
+    table = OLD.assign(day=np.arange(len(OLD)) // 3)
+    shared = {"data.features": ["c0", "c1"], "data.target": "y", **AUTO}
+    changes = {"split.time": "day", "data.degree": 4}
+    review = Review(runs(table, shared), runs(table, shared | changes))
+    options = {"target": "y", "features": ["c0", "c1"], "time": "day"}
+    rise = cv_rmse(table, degree=4, **options) / cv_rmse(table, **options) - 1
+    assert review.verdict.rise == pytest.approx(rise, rel=1e-6)
+
+
 def test_a_new_column_that_helps_is_credited(runs):
     review = Review(runs(OLD.drop(columns="kind"), AUTO), runs(OLD, AUTO))
     assert (review.verdict.word, review.objection) == ("Better", None)

@@ -1,11 +1,13 @@
 """Like with like: two runs' params, fitted to the same rows under the same split."""
 
+from collections.abc import Container
 from dataclasses import dataclass
 from typing import Any
 
-from gdfit.api import Result, fit
+from gdfit.api import Result, fit, fit_loaded
 from gdfit.common.errors import GdfitError
-from gdfit.common.params import Reading, Split
+from gdfit.common.params import Reading, Split, sorted_options
+from gdfit.loading.load import load_table
 from gdfit.project.snapshot import Snapshot
 
 Options = dict[str, Any]
@@ -32,9 +34,8 @@ def table_differs(base: Snapshot, new: Snapshot) -> bool:
 
 def same_model(base: Snapshot, new: Snapshot) -> bool:
     """Whether the runs differ in nothing but the table and the split."""
-    return _as_fitted(base) | _only(new.params.options, _OF_THE_TABLE, Split.model_fields) == (
-        _as_fitted(new)
-    )
+    ours = _as_fitted(new)
+    return ours == _as_fitted(base) | _only(ours, {*_OF_THE_TABLE, *Split.model_fields})
 
 
 def needs_refit(base: Snapshot, new: Snapshot) -> bool:
@@ -67,8 +68,8 @@ def like_with_like(base: Snapshot, new: Snapshot) -> Pair:
     if _same_rows(before.to_dict(), data):
         return Pair(before.scores, scores, notes)
 
-    runs = ((theirs, before.features), (ours | split, data["features"]))
-    complete = [name for options, names in runs if options["missing"] == "drop" for name in names]
+    runs = ((theirs, before.to_dict()), (ours | split, data))
+    complete = [name for options, read in runs for name in _dropping_columns(options, read)]
     before, after = (_fit_complete(table, options, complete) for options, _ in runs)
     if before.rows != after.rows:
         raise GdfitError("the runs keep different rows")
@@ -93,13 +94,24 @@ def _fit_base(table: str, options: Options, notes: list[str]) -> tuple[Result, O
     return fit(table, **options), options
 
 
+def _dropping_columns(options: Options, read: dict[str, Any]) -> list[str]:
+    """The columns whose gaps cost a run rows."""
+    gappy = [column for column, rows in read["missing"].items() if rows]
+    if options["missing"] == "fill":
+        return [column for column in gappy if column not in read["features"]]
+    return gappy
+
+
 def _fit_complete(table: str, options: Options, complete: list[str]) -> Result:
-    missing = "drop" if options["missing"] == "error" else options["missing"]
-    return fit(table, **options | {"missing": missing})
+    """A fit to only the rows that have a value in each of these columns."""
+    if options["missing"] == "error":
+        options = options | {"missing": "drop"}
+    data, split, settings = sorted_options(options)
+    return fit_loaded(load_table(table, data, split, complete=complete), settings)
 
 
-def _only(options: Options, *groups: Any) -> Options:
-    return {name: v for name, v in options.items() if any(name in group for group in groups)}
+def _only(options: Options, names: Container[str]) -> Options:
+    return {name: value for name, value in options.items() if name in names}
 
 
 def _as_fitted(run: Snapshot) -> Options:
