@@ -43,7 +43,7 @@ stages:
       - metrics/summary.txt: {cache: false}
   baseline:
     cmd: python src/baseline.py
-    deps: [data/prepared,
+    deps: [data/prepared, models/settings.json,
            src/baseline.py, src/gdfit/common, src/gdfit/model, src/gdfit/solving, src/gdfit/scoring]
     params: [predict.at]
     outs:

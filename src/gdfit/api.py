@@ -104,7 +104,7 @@ class Result:
         from gdfit.scoring.baseline import baseline_files, library_model
 
         folds = self._fit.folds
-        library = library_model(folds)
+        library = library_model(folds, self._fit.penalty)
         files = data_files(folds) | fit_files(self._fit, self.model)
         files |= evaluation_files(self.model, self._evaluation, {}, spell)
         files |= baseline_files(folds, library, {})
@@ -122,7 +122,7 @@ class Result:
         parts = [
             self.reading,
             describe_run(self._fit),
-            describe_exact(evaluation.exact, self.theta),
+            describe_exact(evaluation.exact, self._fit.penalty, self.theta),
             describe_scores(evaluation.scores, self._fit.folds.design.target),
         ]
         return "\n\n".join([*parts, *describe_notes(evaluation.notes, spell)])
@@ -137,7 +137,7 @@ def fit(
     """Fits a file, a folder of shards or a data frame.
 
     The options are the keys of params.yaml and of its `data` and `split` sections, such as
-    `formula`, `features`, `weight`, `missing`, `alpha`, `ridge` and `holdout`.
+    `formula`, `features`, `weight`, `missing`, `alpha`, `ridge`, `lasso` and `holdout`.
     A mistake in them or in the table raises `GdfitError`.
     """
     data, split, settings = sorted_options({"target": target, **options})

@@ -30,14 +30,15 @@ class GradientDescentRegressor(RegressorMixin, BaseEstimator):  # type: ignore[m
     """Linear regression by gradient descent, with one pass over X and no copy of it.
 
     Parameters are those of params.yaml. `alpha` is the learning rate; the penalty that
-    scikit-learn calls alpha is `ridge`. The method defaults to "auto", or to "batch" when an
-    alpha is given.
+    scikit-learn calls alpha is `ridge` or `lasso`. The method defaults to "auto", or to "batch"
+    when an alpha is given.
 
     Attributes
     ----------
     coef_, intercept_ : theta, in the data's own units
     n_iter_, cost_history_ : the number of updates, and the cost from iteration 0
     status_, gap_ : why the descent stopped, and the R² that it lost against the exact solution
+    ridge_, lasso_ : the penalties as used; "auto" is chosen by five random folds
     left_out_ : constant and redundant columns, with the reason; their `coef_` is 0
     n_features_in_, feature_names_in_ : as in scikit-learn
     """
@@ -51,7 +52,8 @@ class GradientDescentRegressor(RegressorMixin, BaseEstimator):  # type: ignore[m
         maxloop: int = 1500,
         epsilon: float = 0.0,
         scale: bool = False,
-        ridge: float = 0.0,
+        ridge: float | str = 0.0,
+        lasso: float | str = 0.0,
         fit_intercept: bool = True,
     ) -> None:
         self.method = method
@@ -61,6 +63,7 @@ class GradientDescentRegressor(RegressorMixin, BaseEstimator):  # type: ignore[m
         self.epsilon = epsilon
         self.scale = scale
         self.ridge = ridge
+        self.lasso = lasso
         self.fit_intercept = fit_intercept
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
@@ -87,7 +90,7 @@ class GradientDescentRegressor(RegressorMixin, BaseEstimator):  # type: ignore[m
         options["intercept"] = options.pop("fit_intercept")
         data, _, settings = sorted_options(options)
         x, target, weights = self._validated(X, y, weights, reset=earlier is None)
-        summary = ArraySummary.of(x, target, weights, settings.method == "minibatch", earlier)
+        summary = ArraySummary.of(x, target, weights, settings, earlier)
         if not summary.is_finite:  # which spares a pass over X in all other cases
             assert_all_finite(x if weights is None else x[weights > 0], input_name="X")
             raise ValueError("Input y contains NaN or infinity, or a value is too large to square.")
@@ -97,6 +100,7 @@ class GradientDescentRegressor(RegressorMixin, BaseEstimator):  # type: ignore[m
         theta = np.zeros(x.shape[1] + 1)
         theta[fit.problem.kept] = fit.run.theta
         self._summary = summary
+        self.ridge_, self.lasso_ = fit.penalty
         self.intercept_, self.coef_ = float(theta[0]), theta[1:]
         self.n_iter_, self.cost_history_ = fit.run.iterations, fit.run.costs
         self.status_, self.gap_, self.left_out_ = fit.run.status, fit.gap, fit.problem.left_out

@@ -35,6 +35,7 @@ Separator = Annotated[
     Field(pattern=r"^(tab|space|[\t !#-/:-@\[-`{-~])$"),
     BeforeValidator(lambda value: "tab" if value == r"\t" else value),  # as typed in a shell
 ]
+Strength = Annotated[float, Field(ge=0, le=1e100)] | Literal["auto"]
 Method = Literal["batch", "momentum", "minibatch", "auto"]
 Column = str | int
 Columns = Annotated[list[Column], BeforeValidator(_listed)]
@@ -64,9 +65,8 @@ class Descent(Section):
         default=32, ge=1, description="rows in each batch of minibatch; 1 is stochastic descent"
     )
     scale: bool = Field(default=False, description="descend on standardised columns")
-    ridge: float = Field(
-        default=0, ge=0, le=1e100, description="penalty on the standardised coefficients"
-    )
+    ridge: Strength = Field(default=0, description="penalty on squared standardised coefficients")
+    lasso: Strength = Field(default=0, description="the same on their sizes; it sets some to 0")
 
     @model_validator(mode="before")
     @classmethod

@@ -1,23 +1,25 @@
-"""The folds of arrays X and y, for the estimator. It has one fold, and holds nothing out."""
+"""The folds of arrays X and y, for the estimator."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any, Self
 
 import numpy as np
 
-from gdfit.common.params import Data, Split
-from gdfit.common.rows import Floats, Roles, Rows
+from gdfit.common.params import Data, Descent, Split
+from gdfit.common.rows import Floats, Indices, Roles, Rows
 from gdfit.common.threads import cores, ordered_map, pool
-from gdfit.loading.dealing import sample_keys
+from gdfit.loading.dealing import groups, sample_keys
 from gdfit.loading.sample import Draw, Sample, sample_size
 from gdfit.model.design import Design
-from gdfit.model.factor import Factor, merged
+from gdfit.model.factor import Factor, merged, piled
 from gdfit.model.folds import Folds
 from gdfit.model.terms import INTERCEPT, Part
 
 _BLOCK_CELLS = 2**19  # 4 MB, which stays in the processor's cache
 _ROWS_A_COLUMN = 32  # in a block, so that merging factors costs little beside making them
-_ONE_FOLD = Split(folds=1)
+_ONE_FOLD, _FIVE_FOLDS = Split(folds=1), Split(folds=5)  # only a choice of penalty needs several
 _WEIGHT, _TARGET = "\0weight", "\0target"  # no column of X has these names
 
 
@@ -25,77 +27,113 @@ _WEIGHT, _TARGET = "\0weight", "\0target"  # no column of X has these names
 class ArraySummary:
     """All that is kept of the rows so far. X may be a sparse matrix."""
 
-    factor: Factor
-    rows: int
+    factors: list[Factor]  # one for each fold
+    counts: list[int]
     sample: Sample | None  # only mini-batches need one
 
     @classmethod
     def of(
-        cls, x: Any, y: Floats, weights: Floats | None, sampled: bool, earlier: Self | None
+        cls, x: Any, y: Floats, weights: Floats | None, settings: Descent, earlier: Self | None
     ) -> Self:
         """These rows and the earlier ones. A row of weight 0 is no row."""
-        factor = _factor(x, y, weights)
-        counted = np.arange(len(y)) if weights is None else np.flatnonzero(weights)
-        before = earlier.rows if earlier else 0
-        sample = None
-        if sampled:
-            size = sample_size(x.shape[1])
-            sample = Sample(size, list(earlier.sample.draws) if earlier and earlier.sample else [])
-            keys = sample_keys(before + np.arange(len(counted)), _ONE_FOLD)
-            chosen = np.sort(np.argsort(keys)[:size])
-            rows = _rows(x, y, weights, counted[chosen])
-            sample.absorb(Sample(size, [Draw(keys[chosen], np.zeros(len(chosen), int), rows)]))
+        split = _FIVE_FOLDS if "auto" in (settings.ridge, settings.lasso) else _ONE_FOLD
+        if earlier and len(earlier.factors) > 1:
+            split = _FIVE_FOLDS
+        arrays = _Arrays(x, y, weights, split, sum(earlier.counts) if earlier else 0)
+        blocks = arrays.summaries()
+        if earlier:
+            blocks = chain([(earlier.factors, earlier.counts)], blocks)
+        piles: list[list[Factor]] = [[] for _ in range(split.folds)]
+        counts = [0] * split.folds
         with np.errstate(all="ignore"):
-            factor = merged([earlier.factor, factor]) if earlier else factor
-        return cls(factor, before + len(counted), sample)
+            for factors, more in blocks:
+                for fold, factor in enumerate(factors):
+                    piles[fold] = piled([*piles[fold], factor])
+                    counts[fold] += more[fold]
+            factors = [merged(pile) for pile in piles]
+        sample = None
+        if settings.method == "minibatch":
+            draws = list(earlier.sample.draws) if earlier and earlier.sample else []
+            sample = Sample(sample_size(x.shape[1]), [*draws, arrays.drawn()])
+        return cls(factors, counts, sample)
 
     @property
     def is_finite(self) -> bool:
         with np.errstate(all="ignore"):
-            return bool(np.isfinite(np.sum(self.factor.matrix**2) + self.factor.shift.sum()))
+            return all(
+                np.isfinite(np.vdot(f.matrix, f.matrix) + f.shift.sum()) for f in self.factors
+            )
 
     def folds(self, names: list[str], data: Data) -> Folds:
+        """With an empty hold-out."""
         terms = [INTERCEPT, *((Part(name),) for name in names)]
         monomials = Design.unscaled(_TARGET, terms, data.intercept)
         numbers = self.sample.drawn().rows.numbers if self.sample else np.empty((len(names) + 2, 0))
         columns = [*names, _WEIGHT, _TARGET]
         return Folds(
-            design=monomials.scaled_for(self.factor),
+            design=monomials.scaled_for(Factor.stacked(self.factors)),
             monomials=monomials,
-            factors=[self.factor, Factor.empty(len(terms) + 1)],
-            counts=[self.rows, 0],
+            factors=[*self.factors, Factor.empty(len(terms) + 1)],
+            counts=[*self.counts, 0],
             roles=Roles(columns, _TARGET, names, [], _WEIGHT, {}),
             data=data,
-            split=_ONE_FOLD,
+            split=_ONE_FOLD if len(self.factors) == 1 else _FIVE_FOLDS,
             sample=Rows(columns, numbers, {}),
             sample_groups=np.zeros(numbers.shape[1], int),
         )
 
 
-def _dense(x: Any) -> Floats:
-    values: Floats = x if isinstance(x, np.ndarray) else x.toarray()
-    return values
+@dataclass(frozen=True)
+class _Arrays:
+    """The rows of one call, of which `before` others came first."""
 
+    x: Any
+    y: Floats
+    weights: Floats | None
+    split: Split
+    before: int
 
-def _rows(x: Any, y: Floats, weights: Floats | None, chosen: Any) -> Rows:
-    chosen_weights = np.ones(len(chosen)) if weights is None else weights[chosen]
-    return Rows([], np.vstack([_dense(x[chosen]).T, chosen_weights, y[chosen]]), {})
+    def summaries(self) -> Iterator[tuple[list[Factor], list[int]]]:
+        """For each block, each fold's factor and its rows."""
+        width = self.x.shape[1]
+        step = max(_BLOCK_CELLS // width, _ROWS_A_COLUMN * width)
+        blocks = [slice(start, start + step) for start in range(0, len(self.y), step)]
+        if len(blocks) == 1:
+            yield self._of_block(blocks[0])
+        else:
+            with pool(cores()) as executor:
+                yield from ordered_map(executor.submit, self._of_block, blocks, 2 * cores())
 
+    def drawn(self) -> Draw:
+        """The rows that may end up in the sample."""
+        rows = self._counted(slice(0, len(self.y)))
+        keys = sample_keys(self.before + rows, self.split)
+        chosen = np.sort(np.argsort(keys)[: sample_size(self.x.shape[1])])
+        rows = rows[chosen]
+        weights = np.ones(len(rows)) if self.weights is None else self.weights[rows]
+        numbers = np.vstack([self._dense(rows).T, weights, self.y[rows]])
+        return Draw(keys[chosen], np.zeros(len(rows), int), Rows([], numbers, {}))
 
-def _factor(x: Any, y: Floats, weights: Floats | None) -> Factor:
-    step = max(_BLOCK_CELLS // x.shape[1], _ROWS_A_COLUMN * x.shape[1])
+    def _of_block(self, block: slice) -> tuple[list[Factor], list[int]]:
+        if self.split.folds == 1 and (self.weights is None or self.weights[block].all()):
+            return [self._factor(block)], [len(self.y[block])]  # with no copy of the block
+        rows = self._counted(block)
+        fold_of = groups(self.before + rows, self.split)
+        folds = [rows[fold_of == fold] for fold in range(self.split.folds)]
+        return list(map(self._factor, folds)), list(map(len, folds))
 
-    def of_block(start: int) -> Factor:
-        rows: Any = slice(start, start + step)
-        if weights is not None and not weights[rows].all():
-            rows = start + np.flatnonzero(weights[rows])
-        if not len(y[rows]):
-            return Factor.empty(x.shape[1] + 2)
+    def _counted(self, block: slice) -> Indices:
+        rows = np.arange(*block.indices(len(self.y)))
+        return rows if self.weights is None else rows[self.weights[block] > 0]
+
+    def _factor(self, rows: Indices | slice) -> Factor:
+        if not len(y := self.y[rows]):
+            return Factor.empty(self.x.shape[1] + 2)
         with np.errstate(all="ignore"):
-            return Factor.of(_dense(x[rows]), y[rows], None if weights is None else weights[rows])
+            return Factor.of(
+                self._dense(rows), y, None if self.weights is None else self.weights[rows]
+            )
 
-    if len(y) <= step:
-        return of_block(0)
-    with pool(cores()) as executor, np.errstate(all="ignore"):
-        blocks = ordered_map(executor.submit, of_block, range(0, len(y), step), 2 * cores())
-        return merged(blocks)
+    def _dense(self, rows: Indices | slice) -> Floats:
+        values: Floats = self.x[rows] if isinstance(self.x, np.ndarray) else self.x[rows].toarray()
+        return values

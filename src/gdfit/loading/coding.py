@@ -20,15 +20,19 @@ from gdfit.model.variables import (
     operation_of,
 )
 
+MAX_WIDE_TERMS = 5 * MAX_TERMS  # as many as a table may have columns
+
 # The categories of one block of terms. True gives a category all its levels, False all but one.
 Coding = dict[Variable, bool]
 
 
-def check_terms(count: int) -> None:
-    """Refuses a model past the limit."""
-    if count > MAX_TERMS:
+def check_terms(count: int, rows: int = 0) -> None:
+    """Refuses a model past the limits. A factor's cost grows with the fewer of rows and terms."""
+    limit = MAX_TERMS if rows > MAX_TERMS else MAX_WIDE_TERMS
+    if count > limit:
+        when = f" for more than {MAX_TERMS:,} rows" if limit == MAX_TERMS else ""
         raise GdfitError(
-            f"the model has {count:,} terms or more, past the limit of {MAX_TERMS:,}. "
+            f"the model has {count:,} terms or more, past the limit of {limit:,}{when}. "
             "Lower the degree, or choose fewer columns or products",
             features=["NAME", "NAME"],
         )

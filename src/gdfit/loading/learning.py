@@ -7,7 +7,7 @@ import numpy as np
 
 from gdfit.common.errors import GdfitError
 from gdfit.common.rows import MAX_MAGNITUDE, MISSING_LEVEL, Rows
-from gdfit.loading.coding import centred_terms, coded_terms, ordered_levels
+from gdfit.loading.coding import centred_terms, check_terms, coded_terms, ordered_levels
 from gdfit.loading.specification import Specification
 from gdfit.loading.tally import Tally
 from gdfit.model.design import Design
@@ -54,6 +54,7 @@ def drafted_design(tally: Tally) -> Design:
     }
     gaps = {variable for variable in wanted.numbers if MISSING_LEVEL in seen.get(variable, ())}
     terms = coded_terms(wanted, levels, gaps)
+    check_terms(len(terms) - 1, int(tally.counts.sum()))
     return Design.unscaled(
         wanted.target,
         centred_terms(terms, wanted.intercept, plan.centrings),

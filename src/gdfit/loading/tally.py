@@ -40,14 +40,12 @@ class Plan:
         """The columns to sum for rows that have these levels and gaps."""
         if not levels:
             return self._without_levels
-        self._check_size(levels)
         wanted = self.specification
         return monomials_for(wanted.target, wanted.effects, self.centrings, levels)
 
     @cached_property
     def _without_levels(self) -> Design:
         wanted = self.specification
-        check_terms(len(wanted.effects))
         return monomials_for(wanted.target, wanted.effects, self.centrings, {})
 
     @cached_property
@@ -60,7 +58,8 @@ class Plan:
         numbers = self.specification.numbers
         return [variable for variable in numbers if self.has_gaps or isinstance(variable, tuple)]
 
-    def _check_size(self, levels: Levels) -> None:
+    def check_size(self, levels: Levels, rows: int) -> None:
+        """Refuses a model past the limits, before its columns are built."""
         for variable in self.categories:
             if len(levels[variable]) > MAX_LEVELS:
                 raise GdfitError(
@@ -73,6 +72,9 @@ class Plan:
                 math.prod(len(levels[p.variable]) - 1 for p in effect if is_category(p.variable))
                 for effect in self.specification.effects
             )
+            if self.categories
+            else len(self.specification.effects),
+            rows,
         )
 
 
@@ -95,6 +97,7 @@ class Tally:
         weight = plan.roles.weight
         numbers_of(plan.specification.target, rows)
         levels = _levels(plan, rows, groups)
+        plan.check_size(levels, len(rows))
         monomials = plan.monomials(levels)
 
         counts = np.bincount(groups, minlength=plan.groups)
@@ -122,6 +125,7 @@ class Tally:
             ours = self.levels.setdefault(variable, {})
             for level, sums in theirs.items():
                 ours[level] = LevelSums(*np.add(ours[level], sums)) if level in ours else sums
+        self.plan.check_size(self.levels, int(self.counts.sum() + other.counts.sum()))
         monomials = self.monomials
         if other.monomials.terms != monomials.terms:
             monomials = self.plan.monomials(self.levels)

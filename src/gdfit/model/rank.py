@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from gdfit.common.rows import Floats
+from gdfit.model.triangles import inverted
 
 
 def has_full_rank(r: Floats, noise: Floats) -> bool:
@@ -12,7 +13,7 @@ def has_full_rank(r: Floats, noise: Floats) -> bool:
     if not np.all(np.abs(r.diagonal()) > noise):
         return False
     with np.errstate(all="ignore"):
-        return bool(np.all(noise @ np.abs(np.linalg.inv(r)) < 1))
+        return bool(np.all(noise @ np.abs(inverted(r)) < 1))
 
 
 def independent(matrix: Floats, noise: Floats, order: Sequence[int]) -> list[int]:

@@ -1,38 +1,57 @@
 """The baseline stage: an independent check by scikit-learn, on the kept rows."""
 
+from dataclasses import replace
+from typing import Any
+
 import numpy as np
-from sklearn.linear_model import LinearRegression
+from sklearn.linear_model import ElasticNet, LinearRegression, Ridge
 
 from gdfit.common.files import Files, as_metrics
 from gdfit.common.params import Points
 from gdfit.model.folds import Folds
-from gdfit.model.model import Model
+from gdfit.model.model import Model, Penalty
 from gdfit.model.model_file import BASELINE_MODEL, model_bytes
 from gdfit.model.variables import numbers_of
 from gdfit.scoring.points import at_points
 from gdfit.scoring.scores import Trial, pooled
 from gdfit.solving.modelling import bare_model
 from gdfit.solving.result import denoised_theta
+from gdfit.solving.units import DesignUnits, StandardUnits
+
+_TOLERANCE = 1e-14  # with its default, LinearRegression drops columns without a word
+_LASSO_TOLERANCE, _LASSO_ROUNDS = 1e-10, 20_000  # its defaults leave 4 digits
 
 
-def library_model(folds: Folds) -> Model:
-    """scikit-learn's least squares."""
-    problem, design, rows = (
-        folds.problem(folds.training),
-        folds.design,
-        folds.sampled(folds.training),
-    )
-    columns = design.matrix(rows) @ problem.lift
-    # On raw columns of unlike scale, or with its default tol, it drops columns without a word.
-    library = LinearRegression(fit_intercept=design.intercept, tol=1e-14).fit(
+def library_model(folds: Folds, penalty: Penalty) -> Model:
+    """scikit-learn's fit, under the same penalty."""
+    problem, design = folds.problem(folds.training, penalised=any(penalty)), folds.design
+    units = StandardUnits(problem) if any(penalty) else DesignUnits(problem)
+    rows = folds.sampled(folds.training)
+    columns, weights = units.columns(design.matrix(rows)), rows.weights(folds.roles.weight)
+    library = _library(penalty, weights.sum(), is_tall=len(rows) > len(problem.kept))
+    library.set_params(fit_intercept=design.intercept).fit(
         columns[:, 1:] if design.intercept else columns,
         numbers_of(design.target, rows),
-        sample_weight=rows.weights(folds.roles.weight),
+        sample_weight=weights,
     )
     point = np.append(library.intercept_, library.coef_) if design.intercept else library.coef_
-    coefficients = problem.lift @ point
-    theta = denoised_theta(problem, coefficients, design.exact_theta(coefficients)[problem.kept])
-    return bare_model(folds, coefficients, dict(zip(problem.names, theta.tolist(), strict=True)))
+    coefficients = units.coefficients(point[None])[0]
+    theta = denoised_theta(problem, coefficients, units.theta(point))
+    model = bare_model(folds, coefficients, dict(zip(problem.names, theta.tolist(), strict=True)))
+    return replace(model, penalty=penalty)
+
+
+def _library(penalty: Penalty, weight: float, is_tall: bool) -> Any:
+    ridge, lasso = penalty
+    if lasso:
+        return ElasticNet(
+            lasso + ridge,
+            l1_ratio=lasso / (lasso + ridge),
+            precompute=is_tall,
+            tol=_LASSO_TOLERANCE,
+            max_iter=_LASSO_ROUNDS,
+        )
+    return Ridge(ridge * weight, solver="svd") if ridge else LinearRegression(tol=_TOLERANCE)
 
 
 def baseline_files(folds: Folds, model: Model, points: Points) -> Files:

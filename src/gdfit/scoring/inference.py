@@ -10,6 +10,7 @@ from gdfit.model.distributions import f_tail, t_quantile, t_tails
 from gdfit.model.model import CONFIDENCE
 from gdfit.model.problem import Problem
 from gdfit.model.score import explained
+from gdfit.model.triangles import inverted
 from gdfit.solving.modelling import uncertainty_of, why_no_errors
 from gdfit.solving.result import Fit
 
@@ -39,7 +40,7 @@ class Inference:
     log_likelihood: float | None = None
     aic: float | None = None
     bic: float | None = None
-    condition_number: float
+    condition_number: float | None
     reason: str | None = None
 
 
@@ -116,15 +117,17 @@ def _lengths(matrix: Floats) -> Floats:
     return np.asarray(largest * np.linalg.norm(scaled, axis=1))
 
 
-def _condition_number(fit: Fit) -> float:
+def _condition_number(fit: Fit) -> float | None:
     """Of the raw X, as ‖X‖ ‖X⁺‖: its least singular value would drown in rounding."""
     problem, units = fit.problem, fit.exact.units
-    r = units.objective(fit.penalty).triangle[:-1, :-1]
+    if fit.penalty.lasso or fit.exact.objective.is_wide:  # X may well be singular
+        return None
+    r = fit.exact.objective.triangle[:-1, :-1]
     to_theta = units.thetas(np.eye(len(r))).T
     forward = problem.raw
     if fit.penalty.ridge:  # its rows count too
         forward = np.vstack([forward, np.diag(math.sqrt(fit.penalty.ridge) * problem.deviations)])
-    return _spectral_norm(forward) * _spectral_norm(to_theta @ np.linalg.inv(r))
+    return _spectral_norm(forward) * _spectral_norm(to_theta @ inverted(r))
 
 
 def _spectral_norm(matrix: Floats) -> float:

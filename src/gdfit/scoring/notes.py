@@ -111,12 +111,12 @@ def _without(folds: Folds, columns: list[str]) -> dict[str, object]:
 
 def _overfitting(fit: Fit, scores: Scores) -> Advice | None:
     train, cv = scores.train, scores.cv
-    if cv is None or cv.r2 is None or train.r2 is None or any(fit.penalty):
+    if cv is None or cv.r2 is None or train.r2 is None or fit.search:
         return None
     if cv.mse < _OVERFITTED * train.mse or train.r2 - cv.r2 < _VISIBLE:
         return None
     return Advice(
         f"R² is {train.r2:.2f} on the training rows, but {cv.r2:.2f} by cross-validation, "
         "which is what new rows will get. A penalty may help",
-        {"ridge": 0.1},
+        {"ridge": "auto"},
     )

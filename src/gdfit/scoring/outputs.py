@@ -9,11 +9,12 @@ from gdfit.common.errors import Spelling
 from gdfit.common.files import Files, as_json, as_metrics
 from gdfit.common.names import listing
 from gdfit.common.printing import aligned, figure
-from gdfit.model.model import CONFIDENCE, Model
+from gdfit.model.model import CONFIDENCE, Model, Penalty
 from gdfit.model.variables import Variable, name_of, transform_note, untransformed
 from gdfit.scoring.inference import Inference, infer
 from gdfit.scoring.notes import notes_on
 from gdfit.scoring.scores import Scores, all_scores
+from gdfit.solving.outputs import theta_table
 from gdfit.solving.result import Fit
 
 Predictions = Mapping[str, Mapping[str, Any]]
@@ -58,10 +59,10 @@ def _summary(model: Model, evaluation: Evaluation, spell: Spelling) -> str:
             model.shortfall.spelled(spell),
             f"The stored model has R² {own}. The exact fit, which is described below, has {best}.",
             title,
-            describe_exact(evaluation.exact, model.theta),
+            describe_exact(evaluation.exact, model.penalty, model.theta),
         ]
     else:
-        parts = [title, describe_exact(evaluation.exact)]
+        parts = [title, describe_exact(evaluation.exact, model.penalty)]
     return "\n\n".join([*parts, *describe_notes(evaluation.notes, spell)]) + "\n"
 
 
@@ -77,7 +78,9 @@ def _stars(p: float) -> str:
     return next((stars for level, stars in _STARS if p < level), "")
 
 
-def describe_exact(exact: Inference, descent: Mapping[str, float] | None = None) -> str:
+def describe_exact(
+    exact: Inference, penalty: Penalty, descent: Mapping[str, float] | None = None
+) -> str:
     """The coefficient table, with the descent's theta beside it where that differs."""
     columns: dict[str, Mapping[str, object]] = {"estimate": exact.theta}
     if descent and descent != exact.theta:
@@ -94,7 +97,7 @@ def describe_exact(exact: Inference, descent: Mapping[str, float] | None = None)
         columns["p"] = {term: _p_value(p) for term, p in exact.p.items()}
         columns[""] = {term: _stars(p) for term, p in exact.p.items()}
     rows = [[term, *(column[term] for column in columns.values())] for term in exact.theta]
-    return "\n".join([aligned([["term", *columns], *rows]), "", *_overall(exact)])
+    return "\n".join([theta_table(["term", *columns], rows, penalty), "", *_overall(exact)])
 
 
 def _overall(exact: Inference) -> list[str]:

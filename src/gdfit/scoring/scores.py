@@ -92,16 +92,18 @@ def _cross_validated(result: Fit) -> Score:
 
 def _refitted(result: Fit, number: int, validation: Validation) -> Trial:
     """With the run's own settings. `auto` ends on the optimum, so it need not walk there."""
-    folds, settings = result.folds, result.settings
+    folds = result.folds
     without = f"before span {number + 1}" if folds.split.is_by_time else f"without fold {number}"
     if folds.rows_in(validation.training) < len(result.problem.kept) and not any(result.penalty):
         raise _UnscorableError(f"{without}, there are fewer rows than terms")
     if not result.problem.design.intercept and not folds.problem(validation.training).candidates:
         raise _UnscorableError(f"{without}, every feature is 0")
+    if result.search and not folds.validations(validation.training):
+        raise _UnscorableError(f"{without}, no folds are left to choose a penalty by")
+    settings = result.settings_for(validation.training)
+    solve = exact_fit if settings.method == "auto" else fit
     try:
-        refit = (exact_fit if settings.method == "auto" else fit)(
-            folds, settings, validation.training
-        )
+        refit = solve(folds, settings, validation.training)
     except DivergenceError:
         raise _UnscorableError(f"{without}, alpha is past the stability limit") from None
     return Trial(refit.problem.design, refit.run.coefficients, [validation.scored])

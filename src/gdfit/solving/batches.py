@@ -1,7 +1,7 @@
 """Deals rows into mini-batches, and chooses their learning rates."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import repeat
 from typing import Self
 
@@ -53,7 +53,9 @@ class Batches:
             for start in range(0, len(y), self.size):
                 rows = slice(start, start + self.size)
                 share = len(y[rows]) / self.size
-                yield replace(whole, x=x[rows], y=y[rows], ridge=share * whole.ridge)
+                yield Objective(
+                    x[rows], y[rows], whole.scales, share * whole.ridge, share * whole.lasso
+                )
 
     def alphas(self, settings: Descent) -> Iterator[float]:
         """A given alpha is constant. `auto` starts safely, and falls to 0 at maxloop."""

@@ -18,11 +18,16 @@ from gdfit.model.problem import Problem
 from gdfit.solving.batches import Batches
 from gdfit.solving.loop import descend
 from gdfit.solving.objective import Objective
+from gdfit.solving.penalised import optimum
+from gdfit.solving.proximal import restarted_momentum, rough_curvature
 from gdfit.solving.result import Fit, Run, refuse_divergence
+from gdfit.solving.search import penalty_for
 from gdfit.solving.stopping import Stopping, alpha_limit
 from gdfit.solving.units import units_for
 
 _SETTLED = 1e-10  # of the first gradient: conjugate gradients leave the rest to the Newton step
+_NEAR = 1e-3  # of the lasso: with no steeper slope, nearly all terms have their final signs
+_MOST_PROXIMAL_STEPS = 500  # past these, Newton steps on the active terms are faster
 _LEAST_RIDGE = 1e-12  # a smaller one is too near rounding to tell redundant terms apart
 
 
@@ -31,6 +36,7 @@ def batch(objective: Objective, alpha: float) -> Iterator[Floats]:
     theta = np.zeros(objective.size)
     while True:
         theta = theta - alpha * objective.gradient(theta)
+        theta = objective.prox(theta, alpha)  # changes nothing unless there is a lasso
         yield theta
 
 
@@ -50,6 +56,7 @@ def minibatch(size: int, batches: Iterable[Objective], alphas: Iterable[float]) 
     theta = np.zeros(size)
     for some_rows, alpha in zip(batches, alphas, strict=False):
         theta = theta - alpha * some_rows.gradient(theta)
+        theta = some_rows.prox(theta, alpha)
         yield theta
 
 
@@ -59,8 +66,8 @@ def conjugate_gradients(objective: Objective) -> Iterator[Floats]:
     gradient = objective.gradient(theta)
     direction, square = -gradient, gradient @ gradient
     settled = _SETTLED**2 * square
-    earlier = np.empty((objective.size, objective.size))
-    for step in range(objective.size):
+    earlier = np.empty((min(objective.size, len(objective.y) + 1), objective.size))
+    for step in range(len(earlier)):  # a step for each term at most, or for each row
         bend = objective.bend(direction)
         if square <= settled or direction @ bend <= 0:
             return
@@ -92,30 +99,45 @@ def auto(objective: Objective, maxloop: int) -> Iterator[Floats]:
     theta = np.zeros(objective.size)
     for theta in islice(conjugate_gradients(objective), maxloop - 1):
         yield theta
-    yield newton(objective, theta)
+    if objective.ridge and objective.is_wide:  # the same point, without a matrix of terms²
+        yield optimum(objective, theta)
+    else:
+        yield newton(objective, theta)
+
+
+def auto_with_lasso(objective: Objective, maxloop: int) -> Iterator[Floats]:
+    """Proximal descent until it is near, and last Newton steps on the terms that are not 0."""
+    theta = np.zeros(objective.size)
+    steps = restarted_momentum(objective, 1 / rough_curvature(objective), theta)
+    for theta in islice(steps, min(maxloop - 1, _MOST_PROXIMAL_STEPS)):
+        yield theta
+        if np.abs(objective.slope(theta)).max() <= _NEAR * objective.lasso:
+            break
+    yield optimum(objective, theta)
 
 
 def fit(folds: Folds, settings: Descent, groups: Groups | None = None) -> Fit:
     """Descends on the rows of these groups; by default, on all that are not held out."""
     groups = folds.training if groups is None else groups
-    penalty = Penalty(settings.ridge)
-    problem = folds.problem(groups, penalised=penalty.ridge >= _LEAST_RIDGE)
+    penalty, search = penalty_for(folds, settings, groups)
+    problem = folds.problem(groups, penalised=penalty.lasso > 0 or penalty.ridge >= _LEAST_RIDGE)
     run = _run(folds, groups, problem, penalty, settings)
     refuse_divergence(run, settings)
     exact = run
     if settings.method != "auto":  # only now, to measure how far the descent got
         exact = _run(folds, groups, problem, penalty, _direct(settings))
-    return Fit(folds, problem, settings, penalty, run, exact)
+    return Fit(folds, problem, settings, penalty, run, exact, search)
 
 
 def exact_fit(folds: Folds, settings: Descent, groups: Groups | None = None) -> Fit:
-    """The optimum under these settings' penalty, with no descent before it."""
+    """The optimum under these settings' penalty, by the shortest way."""
     return fit(folds, _direct(settings), groups)
 
 
 def _direct(settings: Descent) -> Descent:
-    """Leaves `auto` room for its Newton step alone."""
-    return settings.model_copy(update={"method": "auto", "maxloop": 1})
+    """Leaves `auto` room for its Newton step alone. Under a lasso, that needs a start nearby."""
+    maxloop = _MOST_PROXIMAL_STEPS + 2 if settings.lasso else 1
+    return settings.model_copy(update={"method": "auto", "maxloop": maxloop})
 
 
 def _run(
@@ -124,10 +146,13 @@ def _run(
     units = units_for(problem, settings, penalty)
     objective = units.objective(penalty)
     if settings.method == "auto":
-        return Run(units, descend(objective, auto(objective, settings.maxloop), settings.maxloop))
+        steps = (auto_with_lasso if penalty.lasso else auto)(objective, settings.maxloop)
+        return Run(units, objective, descend(objective, steps, settings.maxloop))
 
     alpha = 1 / objective.greatest_curvature if settings.alpha == "auto" else settings.alpha
-    if settings.method == "momentum":
+    if settings.method == "momentum" and penalty.lasso:
+        steps = restarted_momentum(objective, alpha, np.zeros(objective.size))
+    elif settings.method == "momentum":
         steps = momentum(objective, alpha)
     elif settings.method == "minibatch" and settings.batch_size < problem.rows:
         batches = Batches.of(folds, groups, units, objective, settings.batch_size)
@@ -136,4 +161,4 @@ def _run(
         steps = batch(objective, alpha)
     limit = alpha_limit(objective, settings.method)
     stopping = Stopping(objective, problem.variance, settings.epsilon, unstable=alpha >= limit)
-    return Run(units, descend(objective, steps, settings.maxloop, stopping), limit)
+    return Run(units, objective, descend(objective, steps, settings.maxloop, stopping), limit)

@@ -23,10 +23,10 @@ def refuse_unfittable(folds: Folds, settings: Descent) -> None:
     """Refuses a table on which any fit would be meaningless."""
     problem = folds.problem(folds.training)
     terms = len(problem.candidates)
-    if problem.rows < 2 or (problem.rows < terms and not settings.ridge):
+    if problem.rows < 2 or (problem.rows < terms and not (settings.ridge or settings.lasso)):
         raise GdfitError(
             f"too few rows: {problem.rows} to fit {max(terms, 2)} terms. "
-            "Add rows, choose fewer features, or set a ridge penalty"
+            "Add rows, choose fewer features, or set a ridge or lasso penalty"
         )
     if not any(problem.candidates):  # the intercept is at 0
         names = listing(folds.roles.features)
@@ -36,7 +36,8 @@ def refuse_unfittable(folds: Folds, settings: Descent) -> None:
 def why_no_errors(fit: Fit) -> str | None:
     """The reason why the exact fit has no standard errors, if there is one."""
     if any(fit.penalty):
-        return "ridge biases the coefficients, so the usual errors and intervals do not hold"
+        kind = "lasso" if fit.penalty.lasso else "ridge"
+        return f"{kind} biases the coefficients, so the usual errors and intervals do not hold"
     if fit.problem.rows <= len(fit.problem.kept):
         return "no degrees of freedom are left: there are as many terms as rows"
     return None

@@ -8,7 +8,7 @@ import numpy as np
 from gdfit.common.errors import Spelling
 from gdfit.common.files import Files, as_csv, as_metrics
 from gdfit.common.printing import aligned, figure, left_out_lines
-from gdfit.model.model import Model, shortfall
+from gdfit.model.model import Model, Penalty, shortfall
 from gdfit.model.model_file import MODEL, model_bytes
 from gdfit.solving.history import History
 from gdfit.solving.modelling import is_too_far
@@ -62,10 +62,20 @@ def parse_history(content: bytes) -> History:
     return History(table[:, 0].astype(int), table[:, 1], table[:, 2:])
 
 
+def theta_table(header: list[str], rows: list[list[object]], penalty: Penalty) -> str:
+    """Each row is a term's name and its values. Under a lasso, those at 0 are only counted."""
+    if not penalty.lasso:
+        return aligned([header, *rows])
+    staying = [row for row in rows if any(value not in (0, "0") for value in row[1:])]
+    count = f"The lasso sets {len(rows) - len(staying):,} of {len(rows):,} terms to 0."
+    return f"{aligned([header, *staying])}\n{count}"
+
+
 def describe_theta(fit: Fit) -> str:
     """Theta as a table, and the terms that have none."""
-    rows = [(term, figure(value, 8)) for term, value in fit.theta.items()]
-    return "\n".join([aligned([("term", "theta"), *rows]), *left_out_lines(fit.left_out)])
+    rows: list[list[object]] = [[term, figure(value, 8)] for term, value in fit.theta.items()]
+    table = theta_table(["term", "theta"], rows, fit.penalty)
+    return "\n".join([table, *left_out_lines(fit.left_out)])
 
 
 def describe_run(fit: Fit) -> str:
@@ -77,6 +87,9 @@ def describe_run(fit: Fit) -> str:
         f"Descent ({settings.method}) stopped after {steps}: {_WHY[run.status]}. "
         f"Cost {run.cost:.8g}{gap}."
     )
+    if fit.search:
+        chosen = (f"{name} {value:.6g}" for name, value in fit.penalty._asdict().items() if value)
+        text = f"Cross-validation chose {' and '.join(chosen)}.\n{text}"
     if (
         settings.method == "minibatch"
         and not folds.whole

@@ -9,11 +9,13 @@ from gdfit.common.errors import GdfitError
 from gdfit.common.params import Descent
 from gdfit.common.rows import Floats
 from gdfit.model.factor import norms
-from gdfit.model.folds import Folds
+from gdfit.model.folds import Folds, Groups
 from gdfit.model.model import Penalty
 from gdfit.model.problem import Problem
 from gdfit.solving.history import History
 from gdfit.solving.loop import Path
+from gdfit.solving.objective import Objective
+from gdfit.solving.search import Search
 from gdfit.solving.stopping import Status, alpha_limit
 from gdfit.solving.units import StandardUnits, Units
 
@@ -26,6 +28,7 @@ class Run:
     """One descent, in the data's own units. Values that are only rounding are given as 0."""
 
     units: Units
+    objective: Objective
     path: Path
     alpha_limit: float | None = None  # of a rule that has an alpha
 
@@ -82,6 +85,7 @@ class Fit:
     penalty: Penalty
     run: Run
     exact: Run
+    search: Search | None  # that chose the penalty
 
     @property
     def theta(self) -> dict[str, float]:
@@ -101,7 +105,14 @@ class Fit:
         """For `auto`, which has no alpha, that of `batch` with `scale`."""
         if self.run.alpha_limit is not None:
             return self.run.alpha_limit
+        if isinstance(self.run.units, StandardUnits):
+            return alpha_limit(self.run.objective, "batch")
         return alpha_limit(StandardUnits(self.problem).objective(self.penalty), "batch")
+
+    def settings_for(self, groups: Groups) -> Descent:
+        """For a fit to other groups: the same, but a chosen penalty is chosen among them alone."""
+        penalty = self.search.best(groups) if self.search else self.penalty
+        return self.settings.model_copy(update=penalty._asdict())
 
     @property
     def left_out(self) -> dict[str, str]:

@@ -49,7 +49,7 @@ class Stopping:
     def _converged(self, points: Floats) -> Flags:
         """No coefficient can be further from its optimum than ‖∇J‖ / μ."""
         objective = self.objective
-        slope = np.linalg.norm(objective.gradient(points), axis=1)
+        slope = np.linalg.norm(objective.slope(points), axis=1)
         allowed = objective.least_curvature * np.min(np.abs(points) + self._negligible, axis=1)
         rounding = 4 * EPSILON * objective.greatest_curvature * np.linalg.norm(points, axis=1)
         return np.asarray(slope <= np.clip(rounding, TOLERANCE * allowed, _LOOSEST * allowed))

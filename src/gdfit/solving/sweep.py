@@ -44,13 +44,15 @@ class SweepResult:
 def sweep(folds: Folds, settings: Descent, wanted: Sweep) -> SweepResult:
     """Without `sweep.method`, the run's own method; for `auto`, which has no alpha, `batch`."""
     own = "batch" if settings.method == "auto" else settings.method
+    exact = exact_fit(folds, settings)
+    settings = settings.model_copy(update=exact.penalty._asdict())  # chosen once for all
     attempts = []
     for method in dict.fromkeys(wanted.method or [own]):
         alphas: list[float | None] = [*sorted(set(wanted.alpha))]
         if method == "auto" or (wanted.method and not alphas):
             alphas = [None]
         attempts += [_attempt(folds, settings, method, alpha) for alpha in alphas]
-    return SweepResult(exact_fit(folds, settings).exact.cost, attempts)
+    return SweepResult(exact.exact.cost, attempts)
 
 
 def _attempt(folds: Folds, settings: Descent, method: str, alpha: float | None) -> Attempt:

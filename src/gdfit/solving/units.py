@@ -58,7 +58,7 @@ class RawUnits(Units):
 
     def objective(self, penalty: Penalty) -> Objective:
         problem = self.problem
-        return Objective(problem.raw, problem.factor[:, -1], problem.deviations, penalty.ridge)
+        return Objective(problem.raw, problem.factor[:, -1], problem.deviations, *penalty)
 
 
 class StandardUnits(Units):
@@ -90,7 +90,7 @@ class StandardUnits(Units):
         x, scales = problem.raw / self._deviations, np.ones(len(problem.kept))
         if problem.design.intercept:
             x[0, 1:] = scales[0] = 0  # a factor's first row holds the means
-        return Objective(x, problem.factor[:, -1], scales, penalty.ridge)
+        return Objective(x, problem.factor[:, -1], scales, *penalty)
 
 
 class DesignUnits(Units):

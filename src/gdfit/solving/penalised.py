@@ -1,0 +1,150 @@
+"""The optimum under a penalty, for objectives in standard units.
+
+There the penalty treats all slopes alike, and the intercept has nothing to do with them.
+"""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from gdfit.common.errors import GdfitError
+from gdfit.common.rows import Floats, Indices
+from gdfit.model.design import EPSILON
+from gdfit.solving.objective import Objective
+from gdfit.solving.proximal import SideBySide, near_optima, rough_curvature
+
+_OPTIMAL = 1e-12  # of the first gradient: no slope is steeper where the conditions are met
+# Added to the diagonal of H, so that duplicated terms have a Newton step too. The next step takes
+# back what this one lacks for it.
+_DAMPING = 1e-9
+_LEAST_ENTERING = 10
+
+# A path only ranks its penalties, which lie 7% apart. So its points may miss by a little: each is
+# the optimum for a lasso that differs, term by term, by at most this share.
+_FINE_MISS, _COARSE_MISS = 1e-4, 1e-2
+_MANY_TERMS = 150  # from here on time matters, so a path is coarse, and computed in float32
+_LEAST_FLOAT32_LASSO = 1e-4  # of the target's deviation: its hundredth is still above rounding
+_CELLS_A_STRETCH = 25_000  # of thetas that descend together; the next ones start where they end
+
+
+def optimum(objective: Objective, theta: Floats) -> Floats:
+    """The exact one, from a point near it."""
+    slopes = _slopes_of(objective)
+    if objective.lasso:
+        found = _lasso_optimum(slopes, theta[objective.size - slopes.size :])
+    else:
+        found = _ridge_optima(slopes, np.array([objective.ridge]))[0]
+    return np.append(objective.pull[: objective.size - slopes.size], found)
+
+
+def optima_along(unpenalised: Objective, ridges: Floats, lassos: Floats) -> Floats:
+    """A row for each pair of penalties, which come strongest first."""
+    slopes = _slopes_of(unpenalised)
+    thetas = np.tile(unpenalised.pull, (len(ridges), 1))  # right for the intercept
+    if slopes.size and slopes.y.any():
+        found = (
+            _lasso_optima(slopes, ridges, lassos) if lassos.any() else _ridge_optima(slopes, ridges)
+        )
+        thetas[:, -slopes.size :] = found
+    return thetas
+
+
+def _slopes_of(objective: Objective) -> Objective:
+    """Without the intercept, whose term and whose row come first."""
+    if objective.scales.all():
+        return objective
+    return replace(objective, x=objective.x[1:, 1:], y=objective.y[1:], scales=objective.scales[1:])
+
+
+def _ridge_optima(slopes: Objective, ridges: Floats) -> Floats:
+    """From the eigenvectors of XᵀX, or of XXᵀ if that is smaller."""
+    x, y = slopes.x, slopes.y
+    if slopes.is_wide:
+        values, vectors = np.linalg.eigh(x @ x.T)
+        along, directions = y @ vectors, vectors.T @ x
+    else:
+        values, vectors = np.linalg.eigh(x.T @ x)
+        along, directions = slopes.pull @ vectors, vectors.T
+    return np.asarray(along / (np.maximum(values, 0) + ridges[:, None]) @ directions)
+
+
+def _lasso_optima(slopes: Objective, ridges: Floats, lassos: Floats) -> Floats:
+    """By proximal descent. Where that is slow, as on very alike terms, by the active terms."""
+    unit = float(np.linalg.norm(slopes.y))
+    is_coarse = slopes.size >= _MANY_TERMS
+    miss = _COARSE_MISS if is_coarse else _FINE_MISS
+    kind: Any = (
+        np.float32 if is_coarse and lassos.min() > _LEAST_FLOAT32_LASSO * unit else np.float64
+    )
+    scaled = Objective(*(a.astype(kind) for a in (slopes.x, slopes.y / unit, slopes.scales)))
+    curvature, thetas = rough_curvature(scaled), np.zeros((len(lassos), slopes.size))
+    stretches = min(-(-thetas.size // _CELLS_A_STRETCH), len(lassos) // 10)
+    for rows in np.array_split(np.arange(len(lassos)), stretches):
+        columns = (values[rows, None].astype(kind) for values in (ridges, lassos / unit))
+        penalties = SideBySide(scaled, *columns)
+        start = thetas[max(rows[0] - 1, 0)] / unit
+        near = near_optima(penalties, curvature, start.astype(kind), miss)
+        thetas[rows] = near.astype(float) * unit
+        for row in rows[penalties.misses(near) > miss]:
+            penalised = slopes.with_penalty(ridges[row], lassos[row])
+            thetas[row] = _lasso_optimum(penalised, thetas[max(row - 1, 0)], miss * lassos[row])
+    return thetas
+
+
+def _lasso_optimum(slopes: Objective, theta: Floats, allowed: float = 0.0) -> Floats:
+    """The point that meets the optimality conditions: no slope is steeper than allowed.
+
+    While no coefficient changes its sign, the lasso is linear, and a Newton step on the active
+    terms is exact. Terms leave as they reach 0, and enter where their slope beats the lasso.
+    """
+    allowed = max(allowed, _OPTIMAL * np.abs(slopes.pull).max(initial=0))
+    may_enter = False  # only once the active terms are at their own optimum
+    for _ in range(100 + 20 * slopes.size):
+        slope = slopes.slope(theta)
+        steep = np.abs(slope) > allowed + 8 * EPSILON * np.abs(theta).sum()
+        if not steep.any():
+            return theta
+        entering = np.flatnonzero(steep & (theta == 0) & may_enter)
+        most = max(_LEAST_ENTERING, int(np.count_nonzero(theta)) // 2)
+        entering = entering[np.argsort(-np.abs(slope[entering]), kind="stable")[:most]]
+        theta, may_enter = _advanced(slopes, theta, _step(slopes, theta, slope, entering))
+    raise GdfitError(
+        "the lasso did not settle, as its terms are too alike. Add a ridge", ridge=1e-6
+    )
+
+
+def _step(objective: Objective, theta: Floats, slope: Floats, entering: Indices) -> Floats:
+    """Newton's, on the active terms and on those of the entering ones that it moves downhill."""
+    while True:
+        active = np.union1d(np.flatnonzero(theta), entering)
+        step = np.zeros(objective.size)
+        step[active] = _damped_solve(objective, active, slope[active])
+        downhill = step[entering] * slope[entering] > 0
+        if downhill.all():
+            return step
+        entering = entering[downhill]
+
+
+def _damped_solve(objective: Objective, active: Indices, slope: Floats) -> Floats:
+    if not objective.is_wide:
+        hessian = objective.hessian[np.ix_(active, active)] + _DAMPING * np.eye(len(active))
+        return np.asarray(np.linalg.solve(hessian, slope), float)
+    x, diagonal = objective.x[:, active], objective.ridge + _DAMPING
+    if len(active) <= len(x):
+        return np.asarray(np.linalg.solve(x.T @ x + diagonal * np.eye(len(active)), slope), float)
+    by_row = np.linalg.solve(x @ x.T + diagonal * np.eye(len(x)), x @ slope)  # Woodbury's identity
+    return np.asarray((slope - by_row @ x) / diagonal)
+
+
+def _advanced(objective: Objective, theta: Floats, step: Floats) -> tuple[Floats, bool]:
+    """The point after a step that takes no coefficient past 0, and whether it was taken whole."""
+    crossing = theta * (theta - step) < 0
+    clipped = np.where(crossing, 0.0, theta - step)
+    if not crossing.any():
+        return clipped, True
+    if objective.cost(clipped) < objective.cost(theta):
+        return clipped, False
+    reach = np.full(len(theta), np.inf)
+    reach[crossing] = theta[crossing] / step[crossing]
+    return np.where(reach <= reach.min(), 0.0, theta - reach.min() * step), False
