@@ -4,6 +4,7 @@ from pathlib import Path
 
 from gdfit.common.files import read_json, write
 from gdfit.common.stage import SETTINGS, read_params, running
+from gdfit.figures.forking import side_by_side
 from gdfit.figures.gallery import figure_files
 from gdfit.model.model_file import BASELINE_MODEL, MODEL, load
 from gdfit.model.prepared import read_prepared
@@ -19,5 +20,6 @@ with running():
         parse_history(Path(HISTORY).read_bytes()),
         read_json(Path("metrics/exact.json")),
         params.plot.labels,
+        side_by_side,
     )
     write(files)

@@ -1,129 +1,125 @@
-"""How the descent went: its cost, and its path."""
+"""The cost of one descent, or of several, step by step."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
-from matplotlib.cm import ScalarMappable
-from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
 
-from gdfit.common.names import listing
 from gdfit.common.rows import Floats, Indices
-from gdfit.figures.style import BLUE, GREY, LINES, ORANGE, legend, literal
-from gdfit.model.factor import triangular
+from gdfit.figures.style import BLUE, GREEN, GREY, LINES, ORANGE, PINK
+from gdfit.figures.ticks import COUNTS
 from gdfit.solving.history import History
-from gdfit.solving.result import Fit
-from gdfit.solving.sweep import SweepResult
+from gdfit.solving.sweep import Attempt, SweepResult
+
+_FEW_STEPS = 30  # each of so few gets a dot
+_LEAST_EXCESS = 1e-9  # of the least cost: a history's ten digits show no less
+_ROUNDING = 1e-16  # of the first cost, where the least is 0
+_HEADROOM = 100  # above the first cost, in which a diverging curve is seen to climb
+_MOST_NAMED = 12  # curves in a legend
+_COLOURS = {"batch": BLUE, "momentum": GREEN, "minibatch": PINK, "auto": ORANGE}
+_DASHES = ("-", (0, (5, 2)), (0, (1, 1.2)), (0, (5, 1.5, 1, 1.5)), (0, (2.5, 2.5)))
 
 
-def draw_excess(axes: Axes, steps: Indices, costs: Floats, least: float, **line: object) -> None:
-    """Cost over the optimum, on a log axis, down to what a history's ten digits can show."""
-    excess = costs - least
-    floor = 1e-9 * least or 1e-16 * excess.max() or 1e-16
-    axes.semilogy(steps, np.maximum(excess, floor), marker="o" if len(steps) < 30 else "")[0].set(
-        **line
-    )
-    axes.set(xlabel="Iteration", ylabel="Cost above the optimum")
-    axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
+def _curve(axes: Axes, steps: Indices, values: Floats, **look: Any) -> None:
+    """Thin where it is ragged, as mini-batches make it."""
+    is_ragged = np.count_nonzero(np.diff(values) > 0) > _FEW_STEPS and values[-1] < values[0]
+    marker = "o" if len(steps) < _FEW_STEPS else ""
+    axes.plot(steps, values, marker=marker, ms=4, lw=0.7 if is_ragged else 1.8)[0].set(**look)
+
+
+def _excess(costs: Floats, least: float) -> Floats:
+    floor = _LEAST_EXCESS * least or _ROUNDING * costs[0] or _ROUNDING
+    return np.maximum(costs - least, floor)
+
+
+def _log_steps(axes: Axes) -> None:
+    """On which runs of unlike length and speed can be told apart."""
+    axes.set_xscale("symlog", linthresh=1, linscale=0.5)
+    axes.set_xlim(-0.1, 1.2 * max(axes.dataLim.x1, 1))
 
 
 def draw_cost(figure: Figure, history: History, least: float) -> None:
+    """The cost itself, and on a log axis how far it lies above the least."""
     left, right = figure.subplots(1, 2)
-    steps = history.iterations
-    left.plot(
-        steps, history.costs, color=BLUE, marker="o" if len(steps) < 30 else "", label="descent"
-    )
+    _curve(left, history.iterations, history.costs, color=BLUE, label="descent")
     left.axhline(least, color=ORANGE, lw=1, linestyle="--", label=f"optimum, {least:.6g}")
     left.set(xlabel="Iteration", ylabel="Cost J")
-    left.xaxis.set_major_locator(MaxNLocator(6, integer=True))
-    legend(left)
-    draw_excess(right, steps, history.costs, least, color=BLUE)
+    _curve(right, history.iterations, _excess(history.costs, least), color=BLUE)
+    right.set(title="On a log scale", xlabel="Iteration", ylabel="Cost above the optimum")
+    right.set_yscale("log")
+    for axes in (left, right):
+        axes.xaxis.set_units(COUNTS)
 
 
 def draw_cost_curves(axes: Axes, histories: Mapping[str, History]) -> None:
-    """On a log axis of steps, where runs of unlike length and speed can be told apart."""
+    """Two runs' costs, by their titles."""
     for (title, history), (colour, dashes) in zip(histories.items(), LINES, strict=False):
-        marker = "o" if len(history.costs) < 30 else ""
-        axes.plot(
-            history.iterations,
-            history.costs,
-            marker=marker,
-            color=colour,
-            ls=dashes,
-            label=literal(title),
-        )
-    axes.set_xscale("symlog", linthresh=1, linscale=0.3)
-    axes.set(xlabel="Iteration", ylabel="Cost J", xlim=(-0.2, None))
-    legend(axes)
-
-
-def draw_path(axes: Axes, fit: Fit, history: History) -> None:
-    problem, best, names = fit.problem, fit.exact.theta, fit.problem.names
-    slopes = problem.raw
-    if len(best) == 1:
-        reach = 1.2 * np.abs(history.thetas - best).max() or 1
-        away = np.linspace(-reach, reach, 200)
-        axes.plot(best + away, fit.exact.cost + (slopes[0] * away) ** 2 / 2, color=GREY, lw=1)
-        path, end = np.column_stack([history.thetas, history.costs]), [best[0], fit.exact.cost]
-        axes.set(xlabel=f"θ: {literal(names[0])}", ylabel="Cost J")
-    else:
-        importance = np.abs(best) * problem.deviations
-        pair = np.sort(np.argsort(-importance, kind="stable")[:2])
-        path, end = history.thetas[:, pair], best[pair].tolist()
-        _draw_contours(axes, slopes[:, pair], np.vstack([path, end]), fit.exact.cost)
-        others = "\nContours hold the other terms at their optimum" * (len(best) > 2)
-        axes.set(
-            xlabel=f"θ: {literal(names[pair[0]])}{others}", ylabel=f"θ: {literal(names[pair[1]])}"
-        )
-    last = history.iterations[-1]
-    axes.plot(*path.T, color=BLUE, marker="o" if len(path) < 30 else "", ms=4, label="descent")
-    axes.plot(*path[0], "s", color=BLUE, label="start")
-    axes.plot(*end, "*", color=ORANGE, ms=15, label="optimum")
-    axes.plot(*path[-1], "o", color=BLUE, mec="white", label=f"after step {last:,}")
-    legend(axes)
-
-
-def _draw_contours(axes: Axes, slopes: Floats, points: Floats, least: float) -> None:
-    """The points are the path, and last the optimum."""
-    low, high = points.min(axis=0), points.max(axis=0)
-    margin = 0.25 * np.where(high > low, high - low, 1)
-    x, y = np.meshgrid(*np.linspace(low - margin, high + margin, 200).T)
-    away = np.stack([x, y], axis=-1) - points[-1]
-    excess = np.sum((away @ triangular(slopes).T) ** 2, axis=-1) / 2
-    levels = excess.max() * np.geomspace(1e-3, 0.7, 7)
-    lines = axes.contour(x, y, excess, levels, colors=GREY, linewidths=0.6)
-    axes.clabel(lines, fmt=lambda level: f"{least + level:.4g}", fontsize=7)
-    axes.grid(False)
+        _curve(axes, history.iterations, history.costs, color=colour, ls=dashes, label=title)
+    axes.set(xlabel="Iteration", ylabel="Cost J")
+    _log_steps(axes)
 
 
 def draw_sweep(figure: Figure, result: SweepResult) -> None:
+    """Every attempt on one chart. One that diverges leaves it at the top."""
     axes = figure.subplots()
-    curves = {a.alpha: a.curve for a in result.attempts if a.alpha and a.status != "diverges"}
-    many = len(curves) > 8
-    scale = ScalarMappable(LogNorm(min(curves), max(curves)), "viridis") if many else None
-    for rank, (alpha, curve) in enumerate(curves.items()):
-        best = result.best is not None and alpha == result.best.alpha
-        colour = (
-            scale.to_rgba(np.array(alpha)) if scale else colormaps["viridis"](rank / len(curves))
-        )
-        name = f"alpha {alpha:g}" + " (best)" * best if best or not many else ""
-        look = {"color": ORANGE, "zorder": 3} if best else {"color": colour, "lw": 1.3}
-        draw_excess(axes, *curve, result.least_cost, label=name, marker="", **look)
-    if scale:
-        figure.colorbar(scale, ax=axes, label="alpha")
-    diverging = [
-        f"{attempt.alpha:g}" for attempt in result.attempts if attempt.status == "diverges"
-    ]
-    if diverging:
-        note = f"diverges: {listing(diverging, 3)}\n(limit {result.attempts[0].alpha_limit:.4g})"
-        axes.plot([], [], "x", color=GREY, label=note)
-    if not curves:
+    if not result.attempts:
+        axes.set(title="sweep.alpha is empty, so there is nothing to draw")
         axes.set_axis_off()
-        axes.text(
-            0.5, 0.5, "No alpha in sweep.alpha is stable", ha="center", transform=axes.transAxes
+        return
+    curves = [_excess(attempt.curve[1], result.least_cost) for attempt in result.attempts]
+    top = _HEADROOM * curves[0][0]
+    named = _named(result)
+    for attempt, excess in zip(result.attempts, curves, strict=True):
+        name = _name(attempt, result) if any(attempt is other for other in named) else ""
+        shown = np.minimum(excess, _HEADROOM * top)  # a log axis overflows on much more
+        _curve(axes, attempt.curve[0], shown, label=name, **_look(attempt, result))
+    axes.set(xlabel="Updates", ylabel="Cost above the optimum", yscale="log")
+    axes.set_ylim(min(excess.min() for excess in curves) / 2, top)
+    _log_steps(axes)
+
+
+def _named(result: SweepResult) -> list[Attempt]:
+    """All, or where that is too many: the best, and each method's ends and first to diverge."""
+    if len(result.attempts) <= _MOST_NAMED:
+        return result.attempts
+    named = [result.best] if result.best else []
+    for method in {attempt.method for attempt in result.attempts}:
+        own = [attempt for attempt in result.attempts if attempt.method == method]
+        stable = [attempt for attempt in own if attempt.status != "diverges"]
+        named += [*stable[:1], *stable[-1:], *[a for a in own if a.status == "diverges"][:1]]
+    return named
+
+
+def _compares_methods(result: SweepResult) -> bool:
+    return len({attempt.method for attempt in result.attempts}) > 1
+
+
+def _name(attempt: Attempt, result: SweepResult) -> str:
+    if attempt.alpha is None:
+        name = attempt.method
+    else:
+        name = f"{attempt.method if _compares_methods(result) else 'alpha'} {attempt.alpha:g}"
+    if attempt.status == "diverges":
+        # Mini-batches can diverge below the limit, which is that of the whole table.
+        is_past = (attempt.alpha or 0) >= attempt.alpha_limit
+        return (
+            f"{name} diverges (limit {attempt.alpha_limit:.3g})" if is_past else f"{name} diverges"
         )
-    if result.attempts:
-        figure.legend(loc="outside upper center", ncols=3)
+    return f"{name} (best)" if attempt is result.best else name
+
+
+def _look(attempt: Attempt, result: SweepResult) -> dict[str, Any]:
+    """Methods differ in colour, and then alphas in dashes. One method's alphas differ in colour."""
+    alphas = [other.alpha for other in result.attempts if other.method == attempt.method]
+    rank = alphas.index(attempt.alpha)
+    if _compares_methods(result):
+        dashes = _DASHES[(len(alphas) - 1 - rank) % len(_DASHES)]
+        return {"color": _COLOURS[attempt.method], "ls": dashes}
+    if attempt.status == "diverges":
+        return {"color": GREY, "ls": _DASHES[1 + rank % (len(_DASHES) - 1)], "marker": ""}
+    if attempt is result.best:
+        return {"color": ORANGE, "zorder": 3}
+    return {"color": colormaps["viridis"](rank / len(alphas))}

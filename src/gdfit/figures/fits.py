@@ -1,67 +1,98 @@
-"""Models against the data."""
+"""Models against the data, in the target's own units."""
 
 from collections.abc import Mapping
 
 import numpy as np
 from matplotlib.axes import Axes
 
-from gdfit.common.rows import Rows
-from gdfit.figures.style import GREY, LINES, label, legend, literal, scatter
+from gdfit.common.rows import Floats, Rows
+from gdfit.figures.style import GREY, LINES, Labels, label, scatter
+from gdfit.figures.ticks import DATES
 from gdfit.model.model import CONFIDENCE, Model
-from gdfit.model.variables import numbers_of
+from gdfit.model.variables import RowError, in_units, numbers_of, operation_of, untransformed
 
-
-def only_feature(models: Mapping[str, Model]) -> str | None:
-    """The one number column that all the models use, if they use no other."""
-    features = {feature for model in models.values() for feature in model.features}
-    numeric = not any(model.levels for model in models.values())
-    return features.pop() if len(features) == 1 and numeric else None
-
-
-def draw_lines(
-    axes: Axes, models: Mapping[str, Model], rows: Rows | None, name: str, labels: Mapping[str, str]
-) -> None:
-    """One feature: each model's curve, and the first model's prediction band."""
-    first = next(iter(models.values()))
-    (feature,) = first.features
-    if rows is not None:
-        scatter(axes, rows.column(feature), numbers_of(first.design.target, rows), name)
-    for (title, model), (colour, dashes) in zip(models.items(), LINES, strict=False):
-        x = np.linspace(model.ranges[feature][0], model.ranges[feature][1], 200)
-        grid = Rows([feature], x[None], {})
-        bounds = model.intervals(grid)
-        if model is first and bounds:
-            kind = "prediction" if "prediction_low" in bounds else "confidence"
-            band = f"{CONFIDENCE:.0%} {kind} band (exact fit)"
-            low, high = bounds[f"{kind}_low"], bounds[f"{kind}_high"]
-            axes.fill_between(x, low, high, color=colour, alpha=0.1, lw=0, label=band)
-        axes.plot(x, model.fitted(grid), color=colour, linestyle=dashes, label=literal(title))
-    axes.set(xlabel=label(labels, feature), ylabel=label(labels, first.target))
-    legend(axes)
-
-
-def draw_predicted(
-    axes: Axes, models: Mapping[str, Model], rows: Rows, name: str, labels: Mapping[str, str]
-) -> None:
-    """Several features: predicted against actual."""
-    target = next(iter(models.values())).target
-    actual = numbers_of(next(iter(models.values())).design.target, rows)
-    drawn = list(zip(models.items(), LINES, strict=False))
-    for (title, model), (colour, _) in reversed(drawn):
-        scatter(axes, actual, model.fitted(rows), literal(title), colour)
-    for under in axes.get_lines()[:-1]:  # a rim, which shows where two models agree
-        under.set_markersize(1.5 * under.get_markersize())
-    ends = [actual.min(), actual.max()]
-    axes.plot(ends, ends, color=GREY, lw=1, label="perfect prediction")
-    axes.set(
-        xlabel=f"Actual {label(labels, target)}\n({name})",
-        ylabel=f"Predicted {label(labels, target)}",
-    )
-    legend(axes)
+_GRID = 200  # points of a curve
+_SAME = 0.004  # of the target's span: two predictions this near are a pixel or two apart
 
 
 def draw_fit(
-    axes: Axes, models: Mapping[str, Model], rows: Rows, whole: bool, labels: Mapping[str, str]
+    axes: Axes, models: Mapping[str, Model], rows: Rows, whole: bool, labels: Labels
 ) -> None:
+    """One or two models of the same target, by their titles."""
+    titled = {
+        f"{title} (stopped short)" if model.shortfall else title: model
+        for title, model in models.items()
+    }
     name = f"{len(rows):,} rows" if whole else f"a sample of {len(rows):,} rows"
-    (draw_lines if only_feature(models) else draw_predicted)(axes, models, rows, name, labels)
+    features = {feature for model in models.values() for feature in model.features}
+    if len(features) == 1 and not any(model.levels for model in models.values()):
+        _draw_curves(axes, titled, rows, features.pop(), name, labels)
+    else:
+        _draw_predicted(axes, titled, rows, name, labels)
+
+
+def _predictions(model: Model, rows: Rows) -> Floats:
+    return in_units(model.design.target, model.fitted(rows))
+
+
+def _draw_curves(
+    axes: Axes, models: Mapping[str, Model], rows: Rows, feature: str, name: str, labels: Labels
+) -> None:
+    """One feature: each model's curve, and the first model's band if it has one."""
+    first = next(iter(models.values()))
+    target = untransformed(first.design.target)
+    x, y = rows.column(feature), numbers_of(target, rows)
+    if gaps := np.count_nonzero(np.isnan(x)):
+        name += f" ({gaps:,} with a gap are not drawn)"
+    scatter(axes, x, y, name)
+    for (title, model), (colour, dashes) in zip(models.items(), LINES, strict=False):
+        grid = _grid(model, feature, x[~np.isnan(x)])
+        if model is first and (bounds := model.intervals(grid)):
+            kind = "prediction" if "prediction_low" in bounds else "confidence"
+            low, high = (
+                in_units(model.design.target, bounds[f"{kind}_{end}"]) for end in ("low", "high")
+            )
+            band = f"{CONFIDENCE:.0%} {kind} band"
+            axes.fill_between(grid.numbers[0], low, high, color=colour, alpha=0.1, lw=0, label=band)
+        title += ", median" if model.design.target != target else ""
+        axes.plot(grid.numbers[0], _predictions(model, grid), color=colour, ls=dashes, label=title)
+    if span := np.ptp(y):  # a curve that shoots off between the rows must not flatten them
+        bottom, top = axes.get_ylim()
+        axes.set_ylim(max(bottom, min(y.min() - span, 0)), min(top, max(y.max() + span, 0)))
+    if feature in first.roles.dates:
+        axes.xaxis.set_units(DATES)
+    axes.set(xlabel=label(labels, feature), ylabel=label(labels, target))
+
+
+def _grid(model: Model, feature: str, x: Floats) -> Rows:
+    """Over the model's range, and closer where the rows are, since log(x) bends most there."""
+    low, high = model.ranges.get(feature) or (x.min(), x.max())
+    known = np.sort(x[(low <= x) & (x <= high)])[:: len(x) // _GRID + 1]
+    grid = Rows([feature], np.sort(np.append(np.linspace(low, high, _GRID), known))[None], {})
+    try:
+        model.fitted(grid)
+    except RowError:  # a formula need be defined only at the rows, as 1 / x is on both sides of 0
+        return Rows([feature], known[None], {})
+    return grid
+
+
+def _draw_predicted(
+    axes: Axes, models: Mapping[str, Model], rows: Rows, name: str, labels: Labels
+) -> None:
+    """Several features: predicted against actual, drawn once where the models agree."""
+    targets = [model.design.target for model in models.values()]
+    target = untransformed(targets[0])
+    actual = numbers_of(target, rows)
+    predicted = {title: _predictions(model, rows) for title, model in models.items()}
+    first, *others = predicted.values()
+    if others and np.abs(others[0] - first).max() <= _SAME * np.ptp(actual):
+        predicted = {" and ".join(predicted) + " agree": first}
+    # The first model's points go on top.
+    for (title, values), (colour, _) in reversed([*zip(predicted.items(), LINES, strict=False)]):
+        scatter(axes, actual, values, title, colour)
+    ends = [actual.min(), actual.max()]
+    axes.plot(ends, ends, color=GREY, lw=1, label="perfect prediction")
+    if all(operation_of(fitted) == "log" for fitted in targets):
+        axes.set(xscale="log", yscale="log")
+    title = label(labels, target)
+    axes.set(xlabel=f"Actual {title}\n({name})", ylabel=f"Predicted {title}")

@@ -4,34 +4,48 @@ import io
 import warnings
 from collections.abc import Callable, Mapping
 from functools import cache
+from typing import Any
 
-import matplotlib.style
+import matplotlib
 from matplotlib import font_manager
 from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from noto_cjk_sans_otc import FONT_PATH
+from PIL import Image
 
-from gdfit.common.names import find, shortened
+from gdfit.common.names import find, tidy
 from gdfit.common.rows import Floats
+from gdfit.figures.layout import DPI, lay_out
+from gdfit.model.variables import Variable, name_of
+
+Labels = Mapping[str, str]  # by column, what to call it on an axis
 
 # Okabe and Ito's colours, which colour-blind readers tell apart.
-BLUE, ORANGE, GREY = "#0072B2", "#D55E00", "#666666"
+BLUE, ORANGE, GREEN, PINK, GREY = "#0072B2", "#D55E00", "#009E73", "#CC79A7", "#666666"
+SKY, AMBER, PALE = "#56B4E9", "#E69F00", "#bbbbbb"
 LINES = ((BLUE, "-"), (ORANGE, (0, (4, 3))))  # for two runs that may coincide
 
-_STYLE = {
+_STYLE: dict[Any, Any] = {
     "font.family": ["DejaVu Sans", "Noto Sans CJK SC"],
     "font.size": 10,
-    "axes.titlesize": 11,
-    "axes.titlelocation": "left",
+    "text.hinting": "no_hinting",  # which takes time, and gains nothing at this resolution
+    "text.parse_math": False,  # a dollar sign in a name is a dollar sign
+    "axes.titlesize": 10,
+    "axes.titley": 1,  # any number, so that Matplotlib leaves the title where `lay_out` puts it
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.grid": True,
     "axes.axisbelow": True,
-    "axes.formatter.limits": (-4, 6),
     "grid.color": "#ececec",
     "legend.frameon": False,
+    "legend.borderpad": 0,
+    "legend.borderaxespad": 0,
+    "legend.columnspacing": 1.2,
+    "legend.handletextpad": 0.6,
     "lines.linewidth": 1.8,
 }
+_COMPRESSION = 3  # zlib's levels above this take twice as long, to save a tenth
 
 
 @cache
@@ -39,35 +53,43 @@ def _add_font() -> None:
     font_manager.fontManager.addfont(str(FONT_PATH))
 
 
+def _defaults() -> dict[Any, Any]:
+    """Matplotlib's own value for each setting that the user has changed."""
+    ours, own = matplotlib.rcParams, matplotlib.rcParamsDefault
+    return {key: own[key] for key in own if key != "backend" and ours[key] != own[key]}
+
+
 def png(draw: Callable[[Figure], object], width: float = 6.4, height: float = 4.4) -> bytes:
+    """A figure of this many inches, whatever the user's matplotlibrc says."""
     _add_font()
-    image = io.BytesIO()
-    with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
+    with matplotlib.rc_context(_defaults() | _STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
-        figure = Figure((width, height), dpi=150, layout="constrained")
+        figure = Figure((width, height), dpi=DPI)
+        figure.subplots_adjust(0, 0, 1, 1, 0, 0)  # `lay_out` makes the margins
+        canvas = FigureCanvasAgg(figure)
         draw(figure)
-        figure.savefig(image, format="png", metadata={"Software": None})
-    return image.getvalue()
+        for axes in figure.axes:
+            lay_out(axes)
+        pixels, size = canvas.print_to_buffer()  # type: ignore[no-untyped-call]
+    file = io.BytesIO()
+    image = Image.frombuffer("RGBA", size, pixels).convert("RGB")
+    image.save(file, "png", compress_level=_COMPRESSION, dpi=(DPI, DPI))
+    return file.getvalue()
 
 
-def literal(text: str, width: int = 38) -> str:
-    """Short enough to fit, and with no dollar sign that would start mathematics."""
-    return shortened(text, width).replace("$", r"\$")
+def label(labels: Labels, variable: Variable) -> str:
+    """The variable's name, with each column as `plot.labels` calls it."""
+    return name_of(_relabelled(labels, variable))
 
 
-def label(labels: Mapping[str, str], column: str) -> str:
-    at = find(list(labels), column)
-    return literal(column if at is None else list(labels.values())[at])
+def _relabelled(labels: Labels, variable: Variable) -> Variable:
+    if isinstance(variable, tuple):
+        return (variable[0], *(_relabelled(labels, inner) for inner in variable[1:]))
+    at = find(list(labels), variable) if isinstance(variable, str) else None
+    return variable if at is None else tidy(list(labels.values())[at])
 
 
 def scatter(axes: Axes, x: Floats, y: Floats, name: str = "", colour: str = GREY) -> None:
     """Smaller and fainter as points grow many, so that density shows."""
     size, alpha = (4.0, 0.65) if len(x) < 500 else (2.8, 0.4) if len(x) < 5000 else (1.8, 0.25)
     axes.plot(x, y, "o", ms=size, alpha=alpha, mew=0, color=colour, label=name)
-
-
-def legend(axes: Axes) -> None:
-    """Above the axes, where it covers no data."""
-    shown = axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=2, borderaxespad=0.3)
-    for line in shown.get_lines():
-        line.set(alpha=1, markersize=min(max(line.get_markersize(), 4), 10))
