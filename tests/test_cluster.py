@@ -12,32 +12,37 @@ from distributed import Client, LocalCluster
 from support import EXAMPLE, assert_same_figures, contents, figures, random_frame, run
 
 import gdfit
+from gdfit.common.params import Data
+from gdfit.reading.read import read_table
+
+LOOPBACK = {
+    "host": "127.0.0.1",
+    "dashboard_address": "127.0.0.1:0",
+    "worker_dashboard_address": "127.0.0.1:0",
+    "threads_per_worker": 1,
+}
 
 
-def small_parts():
-    import gdfit.reading.text
-    import gdfit.reading.typed
-
-    gdfit.reading.text.BLOCK_BYTES, gdfit.reading.text.PART_BYTES = 2**13, 2**15
-    gdfit.reading.typed.PART_CELLS = 2**14
+@pytest.fixture(autouse=True)
+def small_parts(monkeypatch):
+    monkeypatch.setattr("gdfit.reading.text.PART_BYTES", 2**15)
+    monkeypatch.setattr("gdfit.reading.typed.PART_CELLS", 2**14)
 
 
-@pytest.fixture
+@pytest.fixture(scope="module")
 def client():
-    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "threads_per_worker": 1}
     with (
-        LocalCluster(n_workers=2, worker_dashboard_address="127.0.0.1:0", **options) as cluster,
+        LocalCluster(n_workers=2, **LOOPBACK) as cluster,
         Client(cluster, set_as_default=False) as connected,
     ):
-        connected.run(small_parts)
         yield connected
 
 
 @pytest.fixture(scope="module")
 def frame():
-    frame = random_frame(0, 60_000, levels=3)
+    frame = random_frame(0, 30_000, levels=3)
     frame.loc[::101, "c0"] = None
-    frame.loc[59_990:, "kind"] = "a late level"
+    frame.loc[29_990:, "kind"] = "a late level"
     return frame
 
 
@@ -46,32 +51,106 @@ def metrics(path, **options):
 
 
 def tasks_run(client):
-    return client.run(lambda dask_worker: dask_worker.state.executed_count)
+    return sum(client.run(lambda dask_worker: dask_worker.state.executed_count).values())
 
 
 def test_same_results_and_errors_as_threads(client, frame, tmp_path):
     address = client.scheduler.address
     (shards := tmp_path / "shards").mkdir()
-    frame[:20_000].to_csv(shards / "a.csv", index=False)
-    frame[20_000:30_000].to_csv(shards / "b.csv.gz", index=False)
-    frame[30_000:].to_parquet(shards / "c.parquet", index=False, row_group_size=4000)
+    frame[:10_000].to_csv(shards / "a.csv", index=False)
+    frame[10_000:15_000].to_csv(shards / "b.csv.gz", index=False)
+    frame[15_000:].to_parquet(shards / "c.parquet", index=False, row_group_size=4000)
+    before = tasks_run(client)
     assert_same_figures(metrics(shards, scheduler=address), metrics(shards))
-    assert min(tasks_run(client).values()) > 5
+    assert tasks_run(client) - before > 20
 
     with (shards / "a.csv").open("a") as file:
         file.write("1,2,oops,level a,3\n")
-    with pytest.raises(gdfit.GdfitError, match=r"a\.csv, line 20002, column 'c2'.*ignore="):
+    with pytest.raises(gdfit.GdfitError, match=r"a\.csv, line 10002, column 'c2'.*'oops'"):
         metrics(shards, scheduler=address)
 
 
+# What stands after each row, and how often the parts are then parsed.
+AFTER_ROWS = {
+    "nothing": ("plain", "", True),
+    "blank lines, comments and bare separators": ("plain", "\n# a, remark\n,,\n", True),
+    "quoted line breaks": ('"one\n\n1,2,3\ntwo"', "", True),
+    "lines of spaces": ("plain", "     \n", False),
+}
+
+
+@pytest.mark.parametrize("case", AFTER_ROWS)
+def test_rows_get_their_positions_without_a_second_parse(client, table, tmp_path, case):
+    note, filler, parsed_once = AFTER_ROWS[case]
+    rows = "".join(f"{note},{n},{n % 7}\n{filler}" for n in range(9000))
+    log = tmp_path / "mapped"
+
+    def offsets(block):
+        with log.open("a") as file:
+            file.write("x" * len(block.rows))
+        return set((block.rows.column("x") - block.positions).tolist())
+
+    found = read_table(
+        table("note,x,y\n" + rows),
+        Data(),
+        lambda opened: opened.scan(offsets, set.union),
+        scheduler=client.scheduler.address,
+    )
+    assert found == {0}
+    assert (log.stat().st_size == 9000) == parsed_once
+
+
+def test_a_late_contradiction_and_a_closing_row(client, table):
+    values = [(n % 9, "" if n < 5000 else n % 5, 2 * (n % 9) + n % 5) for n in range(9000)]
+    rows = "".join(f"{x},{z},{y}\n" for x, z, y in values)
+    sums = [sum(filter(None, column)) for column in zip(*values, strict=True)]
+    path = table(f"x,z,y\n{rows}{','.join(map(str, sums))}\n")
+    result = gdfit.fit(path, missing="drop", scheduler=client.scheduler.address)
+    assert (result.rows, result.theta["z"]) == (4000, pytest.approx(1))
+
+
+def test_a_worker_with_other_code_is_refused(client, tmp_path):
+    def alter(copy):
+        import shutil
+
+        import gdfit.reading.cluster as cluster
+
+        shutil.copytree(gdfit.__path__[0], copy)
+        with (copy / "reading/cells.py").open("a") as file:
+            file.write("MARKERS = frozenset()\n")
+        cluster.__file__ = str(copy / "reading/cluster.py")
+        cluster.fingerprint.cache_clear()
+
+    worker = min(client.nthreads())
+    client.run(alter, tmp_path / "gdfit", workers=[worker])
+    try:
+        with pytest.raises(gdfit.GdfitError, match=f"{worker} runs other gdfit code"):
+            gdfit.fit(EXAMPLE, scheduler=client.scheduler.address)
+    finally:
+        client.restart_workers([worker])
+
+
+def test_the_pipeline_takes_the_scheduler_from_the_environment(client, project):
+    before, tasks = contents(project.path, "metrics"), tasks_run(client)
+    project.dvc("repro", "--force", "evaluate", env={"GDFIT_SCHEDULER": client.scheduler.address})
+    assert tasks_run(client) > tasks
+    assert contents(project.path, "metrics") == before
+
+
+@pytest.mark.skipif(not os.access("/proc/self/fd", os.R_OK), reason="needs /proc")
+def test_a_path_that_workers_cannot_see(client):
+    with EXAMPLE.open() as file, pytest.raises(gdfit.GdfitError, match="cannot see"):
+        gdfit.fit(f"/proc/self/fd/{file.fileno()}", scheduler=client.scheduler.address)
+
+
 def test_a_worker_killed_mid_run_changes_nothing(client, frame, tmp_path):
-    pd.concat([frame] * 3).to_csv(path := tmp_path / "t.csv", index=False)
-    victim = min(client.run(os.getpid).values())
+    pd.concat([frame] * 2).to_csv(path := tmp_path / "t.csv", index=False)
+    victim, before = min(client.run(os.getpid).values()), tasks_run(client)
     killed = []
 
     def kill_once_at_work():
         for _ in range(3000):
-            if sum(tasks_run(client).values()) > 60:
+            if tasks_run(client) - before > 90:
                 os.kill(victim, signal.SIGKILL)
                 return killed.append(victim)
             time.sleep(0.01)
@@ -82,17 +161,27 @@ def test_a_worker_killed_mid_run_changes_nothing(client, frame, tmp_path):
     assert_same_figures(found, metrics(path))
 
 
-def test_the_pipeline_takes_the_scheduler_from_the_environment(client, project):
-    before = contents(project.path, "metrics")
-    project.dvc("repro", "--force", "evaluate", env={"GDFIT_SCHEDULER": client.scheduler.address})
-    assert sum(tasks_run(client).values()) > 0
-    assert contents(project.path, "metrics") == before
+@pytest.mark.parametrize("lost", ["last worker", "scheduler"])
+def test_losing_the_cluster_gives_a_sentence(monkeypatch, frame, tmp_path, lost):
+    monkeypatch.setattr("gdfit.reading.cluster.SILENT_SECONDS", 1)
+    frame.to_csv(path := tmp_path / "t.csv", index=False)
+    with LocalCluster(n_workers=1, processes=False, protocol="tcp", **LOOPBACK) as cluster:
+        doomed = cluster.scheduler if lost == "scheduler" else cluster.workers[0]
 
+        def slow(block):
+            time.sleep(0.2)
+            return 1
 
-@pytest.mark.skipif(not os.access("/proc/self/fd", os.R_OK), reason="needs /proc")
-def test_a_path_that_workers_cannot_see(client):
-    with EXAMPLE.open() as file, pytest.raises(gdfit.GdfitError, match="cannot see"):
-        gdfit.fit(f"/proc/self/fd/{file.fileno()}", scheduler=client.scheduler.address)
+        timer = threading.Timer(1, cluster.sync, [doomed.close])
+        timer.start()
+        with pytest.raises(gdfit.GdfitError, match=f"has lost its {lost}"):
+            read_table(
+                path,
+                Data(missing="drop"),
+                lambda opened: opened.scan(slow, max),
+                scheduler=cluster.scheduler_address,
+            )
+        timer.join()
 
 
 def test_an_unreachable_scheduler(monkeypatch):

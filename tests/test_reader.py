@@ -48,6 +48,9 @@ SAME_FIT = {
     "trailing separators, no header": (rows("{},{},\n"), "x1"),
     "line break in a name": ('"the\r\nload",y\n' + rows(), "the load"),
     "single quotes": ("'x' 'y'\n" + rows("{} {}\n"), "x"),
+    "money": ("x,y\n" + rows("${},{}\n"), "x"),
+    "totals": ("who,x,y\n" + rows("p{0}q,{0},{1}\n") + "Total,21,48.75\n", "x"),
+    "notes below": ("x,y\n" + rows() + "\nSource: the census,\nAll rights reserved\n", "x"),
     "row numbers": (",x,y\n" + rows("1{0},{0},{1}\n"), "x"),
     "pandas twice": ("Unnamed: 0,x,y\n" + rows("{0}{0},{0},{1}\n"), "x"),
     "row names from R": ('"x" "y"\n' + rows('"{0}" {0} {1}\n'), "x"),
@@ -83,10 +86,9 @@ REFUSED = {
     "bad first row, no header": ("about 1,2\n" + rows(), ["line 1", "header="]),
     "missing first row": ("x,y\nNA,NA\n" + rows(), ["line 2", "missing"]),
     "spreadsheet error first": ("x,y\n#DIV/0!,2\n" + rows(), ["line 2", "#DIV/0!"]),
-    "#N/A is no comment": ("x,y\n" + rows() + "#N/A,2\n", ["line 8", "missing='drop'"]),
+    "#N/A is no comment": ("x,y\n" + rows() + "#N/A,2\n", ["line 8", "missing='fill'"]),
     "repeated header": ("x,y\n" + rows() + "x,y\n" + rows(), ["line 8"]),
     "few values and a typo": ("x,y\n" + "1,2\n0,3\n" * 9 + "l,4\n", ["line 20", "'l'"]),
-    "money": ("x,y\n" + rows("${},{}\n"), ["line 2", "'$1'"]),
     "underscore": ("x,y\n" + rows() + "1_000,2\n", ["line 8"]),
     "superscript": ("x,y\n" + rows() + "10²,2\n", ["line 8"]),
     "infinity": ("x,y\n" + rows() + "2,-Infinity\n", ["line 8", "'y'"]),
@@ -98,7 +100,7 @@ REFUSED = {
     "years as names": ("2019,2020\n" + rows(), ["line 1", "header="]),
     "wavelengths as names": ("id,400,410,425\n" + rows("s{0},0.{0},{1},{1}\n"), ["header=1"]),
     "names with spaces": ("living area price\n" + rows("{} {}\n"), ["line 1", "3 words"]),
-    "totals": ("who,x,y\n" + rows("p{0}q,{0},{1}\n") + "Total,21,48.75\n", ["line 8", "totals"]),
+    "false totals": ("who,x,y\n" + rows("p{0}q,{0},{1}\n") + "Total,9,8\n", ["footer=1"]),
     "open quote": ('n,x,y\na,1,2\n"b,2,3\nc,3,5\n"d",4,4\ne,5,9\n', ["line 3", "quote"]),
     "open quote at the end": ('x,y,n\n1,2,a\n2,3,"b\n3,5,c\n4,4,d\n', ["line 3", "quote"]),
     "same name twice": ("x,x,y\n" + rows("{0},{0},{1}\n"), ["2 columns called 'x'"]),
@@ -110,7 +112,7 @@ REFUSED = {
     "cut Parquet": (b"PAR1\x15\x04 and no more", ["damaged"]),
     "other zip": (b"PK\x03\x04 and no more", ["workbook"]),
     "long line": ("x,y\n" + rows() + "9" * 2**21 + ",1\n", ["line 8", "limit"]),
-    "many levels": ("k,y\n" + "".join(f"k{n % 600},{n}\n" for n in range(2000)), ["'k'", "500"]),
+    "many levels": ("k,y\n" + "".join(f"k{n % 600},{n}\n" for n in range(2000)), ["k (", "500"]),
     "many terms": ("1.5," * 2100 + "2\n", ["2,100 terms", "2,000"]),
 }
 
@@ -157,14 +159,6 @@ def test_negative_weight_is_refused_by_line(table):
     assert "line 3" in refusal(table("x,w,y\n1,1,1\n2,-1,3\n3,1,4\n"), weight="w")
 
 
-@pytest.mark.parametrize("distinct", [2, 40])
-def test_numbers_after_a_long_run_of_markers_are_no_category(table, distinct):
-    text = "k,x,y\n" + "".join(
-        f"{'NA' if n < 2500 else n % distinct},{n},{n % 7}\n" for n in range(3000)
-    )
-    assert "goes on with numbers" in refusal(table(text))
-
-
 @pytest.mark.parametrize(
     ("encoding", "name"),
     [
@@ -181,11 +175,11 @@ def test_encodings(table, encoding, name):
 
 
 def test_encoding_that_shows_only_late(table):
-    text = "k,y\n" + "a,1\nb,2\n" * 40_000 + "é,3\n"
-    assert gdfit.fit(table(text)).theta["k=é"] == pytest.approx(2)
-    path = table(text.encode("cp1252"))
-    assert "line 80002" in refusal(path) and "encoding=" in refusal(path)
-    assert gdfit.fit(path, encoding="cp1252").theta["k=é"] == pytest.approx(2)
+    text = "k,y\n" + "a,1\nb,2\n" * 300_000 + "Genève,3\n"
+    for encoding in ("utf-8", "cp1252"):
+        assert gdfit.fit(table(text.encode(encoding))).theta["k=a"] == pytest.approx(-2)
+    path = table(b"k,y\n" + "Zürich,1\nb,2\n".encode() * 9 + "Zürich,3\n".encode("cp1252"))
+    assert "line 20" in refusal(path) and "encoding=" in refusal(path)
     assert "cannot be read as klingon" in refusal(path, encoding="klingon")
 
 

@@ -24,6 +24,12 @@ def _whole(value: object) -> object:
     return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
+def _plain(value: Any) -> Any:
+    """NumPy's scalars and arrays, and pandas' indexes, as Python's own values."""
+    value = value.tolist() if hasattr(value, "tolist") else value
+    return list(map(_plain, value)) if isinstance(value, list | tuple | range) else value
+
+
 def _listed(value: object) -> object:
     return list(value) if isinstance(value, list | tuple) else [value]
 
@@ -50,6 +56,18 @@ class Section(BaseModel):
     model_config = ConfigDict(
         extra="forbid", strict=True, frozen=True, allow_inf_nan=False, defer_build=True
     )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _as_plain_values(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        if getattr(given.get("target"), "ndim", 0) > 0:
+            raise GdfitError(
+                "the target is the name of a column, not its values. Put them in the frame, as in "
+                "fit(X.assign(y=y), 'y'), or use gdfit.GradientDescentRegressor().fit(X, y)"
+            )
+        return {key: _plain(value) for key, value in given.items()}
 
 
 class Descent(Section):
@@ -87,6 +105,16 @@ class Reading(Section):
     missing: Literal["error", "drop", "fill"] = Field(
         default="error", description="what to do with a row that lacks a value"
     )
+    missing_values: Cells | None = Field(
+        default=None, description="more values that mean missing; COLUMN=VALUE for one column"
+    )
+    dates: Literal["dmy", "mdy", "ymd"] | None = Field(
+        default=None, description="the order of day, month and year in a date such as 01/02/03"
+    )
+    comments: bool = Field(default=False, description="skip every line that starts with #")
+    footer: Annotated[Whole, Field(ge=0, le=1000)] | None = Field(
+        default=None, description="rows to skip at the end of each file (default: those of totals)"
+    )
 
 
 class Data(Reading):
@@ -104,6 +132,9 @@ class Data(Reading):
         default=None, description="the model, such as 'log(price) ~ area + area^2 + city*rooms'"
     )
     categories: Columns | None = Field(default=None, description="number columns that are codes")
+    numbers: Columns | None = Field(
+        default=None, description="columns of true numbers, though they look like codes or dates"
+    )
     weight: Column | None = Field(default=None, description="a column of row weights")
     case: Literal["keep", "merge"] | None = Field(
         default=None, description="for levels that differ only in letter case"

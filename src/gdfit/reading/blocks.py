@@ -1,128 +1,268 @@
-"""Checks parsed rows. The first fault in file order is the one that is reported."""
+"""Turns parsed pieces into a block of rows, and gathers the evidence that checks the plan."""
 
-from collections import Counter
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from bisect import bisect_right
+from dataclasses import dataclass, replace
+from itertools import accumulate, groupby
 
 import numpy as np
 
-from gdfit.common.errors import GdfitError
-from gdfit.common.rows import MAX_MAGNITUDE, MISSING_LEVEL, Category, Indices, Roles, Rows
-from gdfit.reading.cells import looks_numeric
-from gdfit.reading.shard import Parsed, Piece, Request, Shard
+from gdfit.common.rows import MAX_MAGNITUDE, MISSING_LEVEL, Category, Flags, Floats, Indices, Rows
+from gdfit.reading.arrays import arrow_of
+from gdfit.reading.closing import TAIL_ROWS, Ending, merge_endings
+from gdfit.reading.codes import are_codes
+from gdfit.reading.dates import are_compact, could_be_compact
+from gdfit.reading.evidence import ID_SAMPLE, Evidence, Example, Spot, few
+from gdfit.reading.jobs import Cut, parse_job
+from gdfit.reading.plan import Plan
+from gdfit.reading.shard import Parsed
+from gdfit.reading.values import read_cells, words_among
 
-UNDECODED = "\N{REPLACEMENT CHARACTER}"
+
+@dataclass(frozen=True)
+class Origin:
+    """Where the rows of a block came from."""
+
+    starts: list[Spot]  # of each piece
+    edges: list[int]  # the block's first row from each piece, and then its count of rows
+
+    def spot(self, row: int) -> Spot:
+        """Of one of the block's rows, dropped ones counted."""
+        piece = bisect_right(self.edges, row) - 1
+        return self.starts[piece]._replace(row=row - self.edges[piece])
 
 
 @dataclass(frozen=True)
 class Checked:
-    rows: Rows  # complete rows only
-    kept: Indices  # their positions among the piece's rows
-    count: int  # of the piece's rows, dropped ones too
+    """A block: the rows that are kept, and what all of its rows showed."""
+
+    rows: Rows
+    kept: Indices  # their positions among all of the block's rows
+    evidence: Evidence
+    sound: bool  # False if the plan cannot read the block, whose rows are then of no use
+    origin: Origin
+    cuts: list[Cut]  # only for predictions, which copy the rows' text
     size: int
-    parsed: Parsed
-    order: Sequence[int]
-    missing: Counter[str]
+    share: float
 
 
-@dataclass(frozen=True)
-class BlockReader:
-    """Reads the named columns of a table's pieces."""
-
-    columns: list[str]
-    numbers: list[str]
-    categories: list[str]
-    missing: str  # a policy, or "keep" for every row
-    weight: str | None = None
-    roles: Roles | None = None  # when fitting, where a feature can be left out
-    merge_case: bool = False
-
-    def no_rows(self) -> Rows:
-        categories = {name: Category([], np.empty(0, int)) for name in self.categories}
-        return Rows(self.numbers, np.empty((len(self.numbers), 0)), categories)
-
-    def jobs(self, shards: list[tuple[Shard, list[int]]]) -> Iterator[tuple[Piece, Request]]:
-        for shard, positions in shards:
-            at = dict(zip(self.columns, positions, strict=True))
-            request = Request(
-                {name: at[name] for name in self.numbers},
-                {n: at[n] for n in self.categories},
-                positions,
-            )
-            yield from ((piece, request) for piece in shard.pieces())
-
-    def read(self, job: tuple[Piece, Request]) -> Checked:
-        piece, request = job
-        parsed = piece.parse(request)
-        rows = parsed.rows
-        count = len(rows)
-        missing: dict[str, Indices] = {}
-        wrong: dict[str, Indices] = {}
-        low, high = rows.numbers.min(axis=1, initial=0), rows.numbers.max(axis=1, initial=0)
-        for index in np.flatnonzero(~(np.maximum(-low, high) <= MAX_MAGNITUDE)):
-            name, values = rows.names[index], rows.numbers[index]
-            missing[name] = np.flatnonzero(np.isnan(values))
-            wrong[name] = np.flatnonzero(np.abs(values) > MAX_MAGNITUDE)
-        categories = {}
-        for name, category in rows.categories.items():
-            levels = [self._level(name, level) for level in category.levels]
-            categories[name] = Category(
-                [level or MISSING_LEVEL for level in levels], category.codes
-            )
-            for faults, marker in ((missing, ""), (wrong, None)):
-                if marker in levels:
-                    faults[name] = np.flatnonzero(
-                        (np.array(levels, object) == marker)[category.codes]
-                    )
-        keep = np.ones(count, bool)
-        if self.weight:
-            weights = rows.column(self.weight)
-            wrong[self.weight] = np.flatnonzero((weights < 0) | (weights > MAX_MAGNITUDE))
-            keep = (weights != 0) | (self.missing == "keep")
-
-        found = [(int(at[0]), name, False) for name, at in wrong.items() if len(at)]
-        if self.missing == "error":
-            found += [(int(at[0]), name, True) for name, at in missing.items() if len(at)]
-        if found:
-            row, name, is_missing = min(found)
-            place, text = parsed.locate(row, (request.numbers | request.categories)[name])
-            raise self._error(f"{place}, column {name!r}", name, text.strip()[:60], is_missing)
-        if parsed.fault:
-            raise parsed.fault
-        for name, at in missing.items():
-            filled = self.missing == "fill" and self.roles and name in self.roles.features
-            if self.missing != "keep" and not (
-                filled and self.roles and name not in self.roles.keys
-            ):
-                keep[at] = False
-        rows, kept = Rows(rows.names, rows.numbers, categories), np.flatnonzero(keep)
-        rows = rows.take(kept) if len(kept) < count else rows
-        gaps = Counter({name: len(at) for name, at in missing.items()})
-        return Checked(rows, kept, count, piece.size, parsed, request.order, gaps)
-
-    def _level(self, name: str, level: str) -> str | None:
-        """The level as the model spells it, or None if it is refused."""
-        return None if UNDECODED in level else level.casefold() if self.merge_case else level
-
-    def _error(self, place: str, name: str, text: str, is_missing: bool) -> GdfitError:
-        if is_missing:
-            shown = f" ({text!r})" if text else ""
-            message = f"{place}: the value is missing{shown}. Fill it in, or skip such rows"
-            return GdfitError(message, missing="drop")
-        if UNDECODED in text:
-            return undecoded(place)
-        if name == self.weight and text.startswith("-"):
-            return GdfitError(f"{place}: the weight {text} is negative; correct the cell")
-        if looks_numeric(text) and text[-1].isdigit() and text[0] in "+-0123456789":
-            if "e" in text.lower() or len(text) == 60:
-                return GdfitError(f"{place}: {text} is past ±{MAX_MAGNITUDE:g}; use larger units")
-            message = f"{place}: {text!r} is not written like the other numbers. Correct the cell"
-            return GdfitError(f"{message}, or give the decimal mark", decimal="MARK")
-        message = f"{place}: {text!r} is not a finite number. Correct the cell or delete the line"
-        if not self.roles or name not in self.roles.features:
-            return GdfitError(message)
-        return GdfitError(f"{message}, or leave the column out", ignore=self.roles.ignoring(name))
+def read_job(plan: Plan, job: list[Cut]) -> list[Checked]:
+    """The job's rows, as one block wherever that can be."""
+    return [_Checker(plan, parsed, cuts).checked() for parsed, cuts in parse_job(plan, job)]
 
 
-def undecoded(place: str) -> GdfitError:
-    return GdfitError(f"{place}: the text is in another encoding. Name it", encoding="NAME")
+class _Checker:
+    """The steps from the columns of one block to its rows."""
+
+    def __init__(self, plan: Plan, parsed: Parsed, cuts: list[Cut]) -> None:
+        self.plan, self.parsed, self.cuts = plan, parsed, cuts
+        starts = [Spot(cut.member.index, cut.piece.start, 0) for cut in cuts]
+        self.origin = Origin(starts, list(accumulate(parsed.counts, initial=0)))
+        self.evidence = evidence = Evidence.none(len(plan.roles.columns))
+        evidence.rows, evidence.skipped = parsed.count, parsed.skipped
+        evidence.misfits, evidence.first_misfit = len(parsed.faults), next(iter(parsed.faults), "")
+        self.kept: Indices = np.arange(parsed.count)
+        self.categories: dict[int, Category] = {}
+        self.gaps: dict[int, Flags] = {}
+        self.odd: dict[int, Flags] = {}
+        # The columns that hold numbers: those in use first, so that they need no copy.
+        watched = (at for at, column in plan.columns.items() if column.reads in ("number", "date"))
+        self.order = list(dict.fromkeys([*plan.numbers.values(), *watched]))
+
+    def checked(self) -> Checked:
+        plan = self.plan
+        if plan.weight is not None:
+            self._drop_weightless(plan.weight)
+        numbers = self._read_columns()
+        sums = self._check_numbers(numbers)
+        if plan.footer is None:
+            self._record_endings(numbers, sums)
+        categories = {name: self.categories[at] for name, at in plan.categories.items()}
+        rows = Rows(list(plan.numbers), numbers[: len(plan.numbers)], categories)
+        if (keep := self._rows_to_keep()) is not None:
+            rows, self.kept = rows.take(keep), self.kept[keep]
+        self.evidence.kept = len(rows)
+        return Checked(
+            rows,
+            self.kept,
+            self.evidence,
+            self._is_sound(),
+            self.origin,
+            self.cuts if plan.missing == "keep" else [],
+            sum(cut.piece.size for cut in self.cuts),
+            sum(cut.piece.share for cut in self.cuts),
+        )
+
+    def _drop_weightless(self, at: int) -> None:
+        """Before all else, so that nothing in a row of weight 0 has any effect."""
+        parsed = self.parsed
+        if at in parsed.plain:
+            weights = parsed.numbers[list(parsed.plain).index(at)]
+        else:
+            weights = np.asarray(read_cells(parsed.texts[at], self.plan.columns[at]).numbers)
+        if (weights == 0).any():
+            self.kept = np.flatnonzero(weights != 0)
+            texts = {at: cells.take(arrow_of(self.kept)) for at, cells in parsed.texts.items()}
+            self.parsed = replace(parsed, numbers=parsed.numbers.take(self.kept, 1), texts=texts)
+
+    def _read_columns(self) -> Floats:
+        """Reads the columns that came as text, and returns all the numbers."""
+        parsed = self.parsed
+        line_of = {at: line for line, at in enumerate(self.order)}
+        numbers = parsed.numbers
+        if list(parsed.plain) != self.order:
+            numbers = np.empty((len(self.order), parsed.count))
+            numbers[[line_of[at] for at in parsed.plain]] = parsed.numbers
+        for at, cells in parsed.texts.items():
+            values = read_cells(cells, self.plan.columns[at])
+            self.evidence.profiles[at] = values.profile
+            if values.numbers is not None:
+                numbers[line_of[at]] = values.numbers
+            if values.category is not None:
+                self.categories[at] = values.category
+                if MISSING_LEVEL in values.category.levels:
+                    gap = values.category.levels.index(MISSING_LEVEL)
+                    self._record_gaps(at, values.category.codes == gap)
+            if values.odd is not None:
+                self.odd[at] = values.odd
+            if values.doubtful is not None:
+                self._record_example(at, "doubtful", values.doubtful)
+        for at, column in self.plan.columns.items():
+            if column.missing and column.reads == "number":
+                for code in column.codes:
+                    numbers[line_of[at], numbers[line_of[at]] == code] = np.nan
+        return numbers
+
+    def _check_numbers(self, numbers: Floats) -> Floats:
+        """Records each column's gaps, odd cells and range, and returns its sum."""
+        evidence, order = self.evidence, self.order
+        with np.errstate(invalid="ignore", over="ignore"):
+            sums: Floats = numbers.sum(axis=1)
+        low = np.fmin.reduce(numbers, axis=1, initial=np.inf)
+        high = np.fmax.reduce(numbers, axis=1, initial=-np.inf)
+        for line in np.flatnonzero(np.isnan(sums)).tolist():
+            gaps, odd = np.isnan(numbers[line]), self.odd.get(order[line])
+            self._record_gaps(order[line], gaps if odd is None else gaps & ~odd)
+        for line in np.flatnonzero(np.maximum(-low, high) > MAX_MAGNITUDE).tolist():
+            huge = np.abs(numbers[line]) > MAX_MAGNITUDE
+            self.odd[order[line]] = huge | self.odd.get(order[line], False)
+        for at, odd in self.odd.items():
+            self._record_odd(at, odd, numbers)
+        for line in np.flatnonzero(~(np.abs(sums) <= MAX_MAGNITUDE)).tolist():
+            values = numbers[line][~np.isnan(numbers[line])]
+            sums[line] = values.sum()
+            low[line], high[line] = values.min(initial=np.inf), values.max(initial=-np.inf)
+
+        weight = self.plan.numbers.get(self.plan.roles.weight or "")
+        if weight is not None and low[order.index(weight)] < 0:
+            negative = numbers[order.index(weight)] < 0
+            evidence.negative_weights = int(np.count_nonzero(negative))
+            self._record_example(weight, "negative", int(negative.argmax()))
+        rows = numbers.shape[1]
+        for at, form in self.parsed.plain.items():
+            evidence.plain[at, form] = rows - evidence.gaps.get(at, 0)
+        if self.plan.missing != "keep":
+            self._record_ranges(numbers, low, high)
+        return sums
+
+    def _record_ranges(self, numbers: Floats, low: Floats, high: Floats) -> None:
+        """What tells measurements from dates, identifiers and codes for a missing value."""
+        evidence, order, columns = self.evidence, self.order, self.plan.columns
+
+        def present(line: int) -> Floats:
+            values: Floats = numbers[line][~np.isnan(numbers[line])]
+            return values
+
+        for line in np.flatnonzero(could_be_compact(low, high)).tolist():
+            if are_compact(values := present(line)):
+                evidence.profile(order[line]).orders["ymd"] += len(values)
+        for line, at in enumerate(order):
+            if columns[at].may_be_id:
+                values = present(line)
+                if len(values) > ID_SAMPLE:
+                    values = np.partition(values, ID_SAMPLE)[:ID_SAMPLE]
+                evidence.profile(at).smallest = np.sort(values)
+        for line in np.flatnonzero(are_codes(low) | are_codes(high)).tolist():
+            values = present(line)
+            # Codes are peeled off the ends, where alone they can be far from the rest.
+            for extreme in (np.min, np.max):
+                while len(values) and are_codes(code := extreme(values)):
+                    rest = values[values != code]
+                    evidence.codes[order[line], float(code)] = len(values) - len(rest)
+                    first = int((numbers[line] == code).argmax())
+                    self._record_example(order[line], repr(float(code)), first)
+                    values = rest
+            low[line], high[line] = values.min(initial=np.inf), values.max(initial=-np.inf)
+        evidence.low[order], evidence.high[order] = low, high
+
+    def _record_gaps(self, at: int, gaps: Flags) -> None:
+        if count := int(np.count_nonzero(gaps)):
+            self.gaps[at] = gaps
+            self.evidence.gaps[at] = count
+            self._record_example(at, "gap", int(gaps.argmax()))
+
+    def _record_odd(self, at: int, odd: Flags, numbers: Floats) -> None:
+        profile, first = self.evidence.profile(at), int(odd.argmax())
+        profile.odd = int(np.count_nonzero(odd))
+        self._record_example(at, "odd", first)
+        if at in self.parsed.texts:
+            profile.odd_words = words_among(self.parsed.texts[at], odd)
+        else:
+            values = numbers[self.order.index(at), odd]
+            profile.odd_words = few(set(map(repr, np.unique(values).tolist())))
+        if at in self.order:
+            numbers[self.order.index(at), odd] = np.nan
+
+    def _record_example(self, at: int, sort: str, row: int) -> None:
+        parsed, text = self.parsed, ""
+        if at in parsed.texts:
+            text = parsed.texts[at][row].as_py().strip()
+        elif sort in ("odd", "negative"):
+            text = f"{parsed.numbers[list(parsed.plain).index(at), row]:g}"
+        self.evidence.examples[at, sort] = Example(self.origin.spot(int(self.kept[row])), text)
+
+    def _record_endings(self, numbers: Floats, sums: Floats) -> None:
+        """Each shard's sums and last rows, in the number columns that are in use."""
+        plan, evidence = self.plan, self.evidence
+        lines = [line for line, name in enumerate(plan.numbers) if name not in plan.roles.dates]
+        edges = np.searchsorted(self.kept, self.origin.edges).tolist()
+        shards = [cut.member.index for cut in self.cuts]
+        for shard, group in groupby(range(len(shards)), shards.__getitem__):
+            pieces = list(group)
+            first, last = pieces[0], pieces[-1]
+            values = numbers[:, edges[first] : edges[last + 1]]
+            if len(pieces) == len(shards):
+                absent = [evidence.gaps.get(at, 0) for at in self.order]
+                for at in self.odd.keys() & self.order:
+                    absent[self.order.index(at)] += evidence.profiles[at].odd
+                totals, counts = sums, values.shape[1] - np.array(absent)
+            else:
+                present = ~np.isnan(values)
+                totals, counts = values.sum(axis=1, where=present), present.sum(axis=1)
+            starts, ends = self.cuts[first].piece.edges[0], self.cuts[last].piece.edges[1]
+            tail = values[:, -TAIL_ROWS:][lines] if ends else None
+            ending = Ending(totals[lines], counts[lines], starts, tail, self.parsed.labelled[last])
+            if shard not in plan.footers:
+                merge_endings(evidence.endings, {shard: ending})
+
+    def _rows_to_keep(self) -> Indices | None:
+        """None if that is all of them."""
+        plan = self.plan
+        costly = [
+            self.gaps[at]
+            for name, at in plan.used.items()
+            if at in self.gaps and not (plan.missing == "fill" and plan.fills(name))
+        ]
+        if plan.missing == "keep" or not costly:
+            return None
+        return np.flatnonzero(~np.logical_or.reduce(costly))
+
+    def _is_sound(self) -> bool:
+        plan, evidence = self.plan, self.evidence
+        used = set(plan.used.values())
+        overflows = any(
+            plan.columns[at].limits_levels and evidence.profiles[at].levels is None
+            for at in plan.categories.values()
+        )
+        refused_gaps = plan.missing == "error" and used & self.gaps.keys()
+        faults = evidence.misfits or evidence.negative_weights or used & self.odd.keys()
+        return not (overflows or refused_gaps or faults)

@@ -1,113 +1,157 @@
-"""What the text of a cell means, and what kind of column a run of cells makes."""
+"""What the text of one cell can mean, and the notations in which columns write numbers."""
 
-import math
 import re
 import unicodedata
-from collections import Counter
-from collections.abc import Iterable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
-from typing import Literal
+from functools import lru_cache
+from typing import Literal, NamedTuple
 
-Kind = Literal["number", "category", "free text", "dates", "empty", "neither numbers nor text"]
+from gdfit.reading.dates import Order, date_style
 
-# In a number column only. In a text column, "NA" and "None" are levels.
-MISSING = frozenset(["", "na", "n/a", "#n/a", "nan", "null", "none", "?", "-", "--", "."])
+# What spreadsheets, R, pandas, SQL, Stata and the UCI archive write for a missing number.
+MARKERS = frozenset(["", "na", "n/a", "#n/a", "nan", "null", "none", "?", "-", "--", "."])
+TRUTHS = {"false": "0", "true": "1"}
+# Stands in a workbook's cell whose formula was never calculated.
+UNCALCULATED = "#FORMULA!"
+
+# The thousands marks that go with each decimal mark.
+GROUP_MARKS = {".": ", '", ",": ". '"}
+_SIGNS = "$€£¥₹₩₽฿₺₱"
+CURRENCY = rf"[A-Z]{{0,3}}[{_SIGNS}]|Rs\.?|Rp|RM|kr\.?|USD|EUR|GBP|INR|CHF|CAD|AUD|CNY|RMB|JPY"
+_LETTER = r"[^\W\d_²³]"
+_WORD = rf"(?:{_LETTER}|[%‰°℃㎡{_SIGNS}]|/{_LETTER})(?:{_LETTER}|[./%²³·{_SIGNS}]){{0,11}}"
+_UNIT = rf"{_WORD}(?: {_WORD})?(?:(?:(?<=m)|(?<=ft)|(?<=in))\^?[23])?"
 
 
-def _number_pattern(decimal: str, group: str) -> str:
-    whole = rf"(?:\d+|[1-9]\d{{0,2}}(?:[{group}]\d{{2,3}})*[{group}]\d{{3}})" if group else r"\d+"
-    return rf"[+-]?(?:{whole}(?:[{decimal}]\d*)?|[{decimal}]\d+)(?:[eE][+-]?\d+)?"
+def _digits_pattern(decimal: str) -> str:
+    # Groups of two are India's lakhs and crores.
+    groups = [rf"(?:[{mark}][0-9]{{2,3}})*[{mark}][0-9]{{3}}" for mark in GROUP_MARKS[decimal]]
+    whole = rf"(?:[0-9]+|[1-9][0-9]{{0,2}}(?:{'|'.join(groups)}))"
+    return rf"(?:{whole}(?:[{decimal}][0-9]*)?|[{decimal}][0-9]+)(?:[eE][+-]?[0-9]+)?"
 
 
-_GROUPS = {".": ", '", ",": ". '"}
-_PLAIN = {mark: re.compile(_number_pattern(mark, "")) for mark in _GROUPS}
-_GROUPED = {mark: re.compile(_number_pattern(mark, group)) for mark, group in _GROUPS.items()}
-_ANY = "|".join(pattern.pattern for pattern in _GROUPED.values())
-# An amount of money or a percentage marks a number column, though it is not read as a number.
-_AMOUNT = re.compile(rf"-?(?:[$€£¥₹] ?)?(?:{_ANY}|[+-]?inf(?:inity)?)(?: ?[%$€£¥₹元])?", re.I)
-_SIMPLE = re.compile(r"-?\d+(?:\.\d*)?")
-_SIMPLE_LINES = re.compile(r"(?:-?[0-9]++(?:\.[0-9]*+)?+(?:\n|\Z))++")
-_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
-_DATE = re.compile(
-    rf"\d{{1,4}}([-/.])\d\d?\1\d{{1,4}}([ T]\d.*)?|\d\d?:\d\d.*|\d{{4}}年\d\d?月.*"
-    rf"|(19|20)\d\d[-/][01]\d|\d\d?[ -]{_MONTH}[ -]\d{{2,4}}.*|{_MONTH} \d\d?,? \d{{4}}.*",
-    re.I,
+_DIGITS = {mark: re.compile(_digits_pattern(mark)) for mark in GROUP_MARKS}
+_AMOUNT = re.compile(
+    rf"\s*(?:(?P<bracket>\()|(?P<sign>[+-]))?(?:(?P<currency>{CURRENCY}) ?(?P<inner>-)?)?"
+    rf"(?P<digits>{_digits_pattern('.')}|{_digits_pattern(',')}|(?i:inf(?:inity)?))"
+    rf"(?: ?(?P<unit>{_UNIT}))?(?(bracket)\))\s*"
 )
+_SIMPLE = re.compile(r"-?[0-9]+(?:\.[0-9]*)?")
 
 
-def _ascii(cell: str) -> str:
-    if not cell.isascii():  # full-width digits, no-break spaces, a typographer's minus
-        cell = "".join(map(_narrow, cell)).replace("\N{MINUS SIGN}", "-")
-    return cell.strip()
+class Form(NamedTuple):
+    """What a cell looks like. A column is judged by how many cells it has of each form."""
+
+    kind: Literal["gap", "number", "date", "truth", "word", "formula", "other"]
+    text: str = ""  # a gap as it is written, a number's unit, or the style of a date
+    proves: str = ""  # the decimal mark, if only one explains the cell, as in 1,5
+    doubtful: str = ""  # a mark that could be for decimals or for thousands, as in 1,234
+    grouped: bool = False  # surely has thousands marks
+    whole: Literal["", "digits", "padded", "signed"] = ""  # as 12, 012 and -12 are
+    zero: bool = False
+
+
+GAP, WORD, NUMBER, DATE = Form("gap"), Form("word"), Form("number"), Form("date")
 
 
 def _narrow(character: str) -> str:
+    if character == "\N{MINUS SIGN}":
+        return "-"
     # Not all of NFKC, which would turn 10² into 102.
     wide = unicodedata.decomposition(character).startswith(("<wide>", "<noBreak>", "<compat> 0020"))
-    return unicodedata.normalize("NFKC", character) if wide else character
+    narrow = unicodedata.normalize("NFKC", character) if wide else character
+    return narrow if len(narrow) == 1 else character
+
+
+def amount_in(cell: str) -> re.Match[str] | None:
+    """The parts of a number, which may have full-width digits or no-break spaces."""
+    match = _AMOUNT.fullmatch(cell if cell.isascii() else "".join(map(_narrow, cell)))
+    if not match:
+        return None
+    if match["bracket"] and match["digits"].isdigit() and not match["currency"]:
+        return None  # accountants write -1,200 as (1,200), but (1) is a label
+    if match["inner"] and (match["sign"] or match["bracket"]):
+        return None
+    if match["digits"].isalpha() and match["unit"]:
+        return None  # "infant" is no infinity of ants
+    return match
+
+
+def marker_key(cell: str) -> str:
+    """The spelling under which words for a missing value are compared."""
+    return cell.strip().lower()
 
 
 def is_missing(cell: str) -> bool:
-    return cell.strip().lower() in MISSING
+    """Whether the cell is empty, or one of the usual markers for a missing number."""
+    return marker_key(cell) in MARKERS
+
+
+def is_currency(unit: str) -> bool:
+    """Whether a unit is money, whose sign people put on some amounts and not on others."""
+    return bool(re.fullmatch(f"{CURRENCY}|元", unit))
+
+
+def unit_key(unit: str) -> str:
+    """One spelling for `Years`, `year` and `year.`, though `ms` is not `m`."""
+    key = re.sub(r"[ .]", "", unit.casefold())
+    return key.removesuffix("s") if len(key) > 2 else key
 
 
 def looks_numeric(cell: str) -> bool:
-    return bool(_SIMPLE.fullmatch(cell) or _AMOUNT.fullmatch(_ascii(cell)))
+    """Whether a cell is a number that nobody would take for a name, as `2019 sales` may be."""
+    if _SIMPLE.fullmatch(cell):
+        return True
+    match = amount_in(cell)
+    return match is not None and (match["unit"] in (None, "%") or is_currency(match["unit"]))
+
+
+@lru_cache(2**14)
+def form_of(cell: str) -> Form:
+    """The form of a cell, or of its shape."""
+    if is_missing(cell):
+        return Form("gap", cell)
+    if (style := date_style(cell)) is not None:
+        return Form("date", style)
+    if match := amount_in(cell):
+        return _form_of_amount(match)
+    if marker_key(cell) in TRUTHS:
+        return Form("truth")
+    return Form("formula") if cell == UNCALCULATED else WORD
+
+
+def _form_of_amount(match: re.Match[str]) -> Form:
+    digits = match["digits"]
+    unit = " ".join(filter(None, [match["currency"], match["unit"]]))
+    form = Form("number", unit, zero=digits in ("0", "0.0", "0,0"))
+    if digits.isdigit():
+        if unit or match["sign"]:
+            return form._replace(whole="signed")
+        return form._replace(whole="padded" if digits[0] == "0" and digits != "0" else "digits")
+    marks = [mark for mark, pattern in _DIGITS.items() if pattern.fullmatch(digits)]
+    if len(marks) == 1:
+        grouped = any(mark in digits for mark in GROUP_MARKS[marks[0]])
+        return form._replace(proves=marks[0], grouped=grouped)
+    written = [mark for mark in GROUP_MARKS if mark in digits]
+    return form._replace(doubtful="".join(written), grouped=" " in digits or "'" in digits)
 
 
 @dataclass(frozen=True)
 class Notation:
+    """How one column writes its numbers or dates."""
+
     decimal: str = "."
-    grouped: bool = False  # thousands marks are read only once the decimal mark is certain
+    unit: str = ""
+    unit_optional: bool = False
+    truths: bool = False  # true and false stand for 1 and 0
+    order: Order = "ymd"  # of day, month and year, where a date does not show it
 
-    def number(self, cell: str) -> float:
-        """The cell's value: NaN if it is missing, infinity if it is no number."""
-        text = _ascii(cell)
-        if not (_GROUPED if self.grouped else _PLAIN)[self.decimal].fullmatch(text):
-            return math.nan if is_missing(text) else math.inf
-        for mark in _GROUPS[self.decimal]:
-            text = text.replace(mark, "")
-        return float(text.replace(",", "."))
-
-    def numbers(self, cells: Sequence[str]) -> list[float]:
-        if re.fullmatch(rf"[-+\deE {self.decimal}]*", "".join(cells)):
-            with suppress(ValueError):
-                return [float(cell.replace(",", ".")) for cell in cells]
-        return list(map(self.number, cells))
-
-
-def decimal_evidence(cells: Iterable[str], enough: int = 500) -> tuple[Counter[str], list[str]]:
-    """How many cells prove each decimal mark, and the cells that both can read (1,234)."""
-    proofs: Counter[str] = Counter()
-    ambiguous = []
-    for cell in cells:
-        text = _ascii(cell)
-        if "." in text or "," in text:
-            marks = [mark for mark, pattern in _GROUPED.items() if pattern.fullmatch(text)]
-            if len(marks) == 2:
-                ambiguous.append(cell)
-            elif marks:
-                proofs[marks[0]] += 1
-                if proofs[marks[0]] == enough:
-                    break
-    return proofs, ambiguous
-
-
-def kind_of(cells: Sequence[str]) -> Kind:
-    """A column's kind. Where half its cells or values are numbers, the rest are bad cells."""
-    if _SIMPLE_LINES.fullmatch("\n".join(cells)):
-        return "number"
-    counts = Counter(filter(None, map(str.strip, cells)))
-    values = {cell: count for cell, count in counts.items() if not is_missing(cell)}
-    numbers = [count for cell, count in values.items() if looks_numeric(cell)]
-    filled = sum(values.values())
-    if numbers and (2 * sum(numbers) >= filled or 2 * len(numbers) > len(values)):
-        return "number"
-    if not counts:
-        return "empty"
-    if 2 * sum(count for cell, count in values.items() if _DATE.fullmatch(cell)) > filled:
-        return "dates"
-    levels = len({cell.casefold() for cell in counts})
-    repeated = 2 * levels <= counts.total() or levels <= min(5, counts.total() - 2)
-    return "category" if repeated else "free text"
+    def reads(self, form: Form) -> bool:
+        """Whether cells of this form are numbers in this notation."""
+        if form.kind != "number":
+            return form.kind == "truth" and self.truths
+        if form.proves not in ("", self.decimal):
+            return False
+        if not form.text:
+            return not self.unit or self.unit_optional or form.zero
+        return unit_key(form.text) == unit_key(self.unit)

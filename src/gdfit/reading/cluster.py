@@ -1,89 +1,249 @@
-"""Runs the same map and merge on a Dask cluster. Workers read the files; only tallies travel."""
+"""Runs a scan on a Dask cluster. Workers read the files; only their results travel."""
 
-from collections.abc import Callable, Iterator
-from functools import partial
-from importlib.util import find_spec
+import hashlib
+import time
+from collections.abc import Callable, Generator, Iterator
+from contextlib import suppress
+from dataclasses import replace
+from functools import cache, partial
 from itertools import accumulate
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any, TypeVar
 
 from gdfit.common.errors import GdfitError
 from gdfit.common.threads import ordered_map
-from gdfit.reading.blocks import BlockReader
-from gdfit.reading.opening import Opened
+from gdfit.reading.jobs import request_for
+from gdfit.reading.opening import Member, Opened
+from gdfit.reading.plan import Plan
 from gdfit.reading.progress import progress_bar
-from gdfit.reading.shard import Shard
+from gdfit.reading.scan import Scanned
 
 T = TypeVar("T")
-Shards = list[tuple[Shard, list[int]]]
+Part = list[Member]
 
 CONNECT_SECONDS = 5
+SILENT_SECONDS = 15  # long enough for Dask to start a worker again
+POLL_SECONDS = 1
+_FULL_LOAD = 0.7  # the parts of a large shard are a little under or over 1
+
+_OTHER_CODE = "runs other gdfit code than this process; install the same, and start it again"
 
 
-def on_cluster(
-    address: str, table: Opened, reader: BlockReader, task: Callable[[tuple[Shards, int]], T]
-) -> Iterator[T]:
-    if not table.files:
-        raise GdfitError("a cluster reads files; save the frame as Parquet, or drop the scheduler")
-    try:
-        import distributed
-        from distributed.comm.addressing import get_address_host_port
-    except ImportError:
-        raise GdfitError('a scheduler needs Dask; install it with: pip install ".[dask]"') from None
-    try:
-        get_address_host_port(address)  # a client would hang on a malformed one
-        client = distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
-    except (OSError, ValueError):
-        raise GdfitError(
-            f"no Dask scheduler answers at {address}; start one, or check the address"
-        ) from None
-    with client:
-        _check_workers(client, address, table.files)
-        try:
-            yield from _results(client, table, reader, task)
-        except (distributed.KilledWorker, distributed.CancelledError) as error:
-            raise GdfitError(f"the cluster at {address} failed: {error}") from None
+@cache
+def fingerprint() -> str:
+    """Of gdfit's source. Cached, so that a worker started before an edit is found out."""
+    digest = hashlib.sha256()
+    for file in sorted(Path(__file__).parents[1].rglob("*.py"), key=Path.as_posix):
+        digest.update(file.read_bytes().replace(b"\r\n", b"\n") + b"\0")
+    return digest.hexdigest()
 
 
-def _check_workers(client: Any, address: str, files: list[Path]) -> None:
-    try:
-        client.wait_for_workers(1, timeout=CONNECT_SECONDS)
-    except TimeoutError:
-        raise GdfitError(f"the scheduler at {address} has no workers; start some") from None
-    if not all(client.run(find_spec, "gdfit").values()):
-        raise GdfitError("a worker lacks gdfit; install the same version on every worker")
-    for worker, sizes in client.run(_sizes, files).items():
-        for file, theirs, ours in zip(files, sizes, _sizes(files), strict=True):
-            if theirs != ours:
-                raise GdfitError(
-                    f"the worker {worker} cannot see {file}, or sees another file there; "
-                    "put the table on storage that all machines mount at the same path"
-                )
+def _checked(expected: str, task: Callable[..., T], arguments: tuple[Any, ...]) -> T:
+    """Every task checks its worker, since one can join at any time."""
+    if fingerprint() != expected:
+        raise GdfitError(f"a worker {_OTHER_CODE}")
+    return task(*arguments)
 
 
 def _sizes(files: list[Path]) -> list[int | None]:
     return [file.stat().st_size if file.is_file() else None for file in files]
 
 
-def _parts(shard: tuple[Shard, list[int]]) -> list[Shards]:
-    return [[(part, shard[1])] for part in shard[0].parts()]
+def _count(plan: Plan, part: Part) -> list[int | None]:
+    return [member.shard.count(request_for(plan, member)) for member in part]
 
 
-def _count(reader: BlockReader, part: Shards) -> int:
-    return sum(reader.read(job).count for job in reader.jobs(part))
+def _parts(members: list[Member]) -> list[Part]:
+    """Large shards cut up, and small ones put together."""
+    parts: list[Part] = []
+    load = _FULL_LOAD
+    for member in members:
+        for at, shard in enumerate(member.shard.parts()):
+            if load >= _FULL_LOAD or at > 0:
+                parts.append([])
+                load = 0
+            parts[-1].append(replace(member, shard=shard))
+            load += shard.load
+    return parts
 
 
-def _results(
-    client: Any, table: Opened, reader: BlockReader, task: Callable[[tuple[Shards, int]], T]
-) -> Iterator[T]:
-    ahead = 2 * sum(client.nthreads().values())
-    submit = partial(client.submit, pure=False)
-    parts = [part for found in ordered_map(submit, _parts, table.shards, ahead) for part in found]
-    # A row's fold depends on its position, so a part must know how many rows come before it.
-    first_rows = accumulate(
-        ordered_map(submit, partial(_count, reader), parts[:-1], ahead), initial=0
-    )
-    with progress_bar(table.name, len(parts)) as advance:
-        for result in ordered_map(submit, task, zip(parts, first_rows, strict=True), ahead):
-            advance(1)
-            yield result
+class Cluster:
+    """A table on a cluster: its parts, and the rows that each has."""
+
+    def __init__(self, address: str, table: Opened) -> None:
+        if not table.files:
+            raise GdfitError(
+                "a cluster reads files; save the frame as Parquet, or drop the scheduler"
+            )
+        self._address, self._table = address, table
+        self._parts = _parts(table.members)
+        self._counts: list[int] = []
+
+    def scan(
+        self, plan: Plan, task: Callable[[Part, int], Scanned[T]]
+    ) -> Generator[Scanned[T], None, None]:
+        """What each part gives, in table order."""
+        with _Connection(self._address, self._table.files) as connection:
+            self._counts = self._counts or self._count_rows(connection, plan)
+            with progress_bar(self._table.name, len(self._parts)) as advance:
+                for result in self._results(connection, task, 0):
+                    advance(1)
+                    yield result
+
+    def _count_rows(self, connection: "_Connection", plan: Plan) -> list[int]:
+        """A row's fold depends on its position, so a part must know how many rows come before."""
+        count, parts = partial(_count, plan), self._parts
+        found = list(connection.map(count, [(part,) for part in parts[:-1]]))
+        at = 0
+        while at < len(found):
+            last, following = parts[at][-1], parts[at + 1][0]
+            if found[at][-1] is None and last.index == following.index:  # cut inside a quoted cell
+                joined = replace(last, shard=last.shard.joined(following.shard))
+                parts[at : at + 2] = [[*parts[at][:-1], joined, *parts[at + 1][1:]]]
+                is_last = at == len(parts) - 1
+                found[at : at + 2] = [] if is_last else connection.map(count, [(parts[at],)])
+            else:
+                at += 1
+        return [sum(filter(None, counts)) for counts in found] + [0]
+
+    def _results(
+        self, connection: "_Connection", task: Callable[[Part, int], Scanned[T]], first: int
+    ) -> Iterator[Scanned[T]]:
+        starts = list(accumulate(self._counts, initial=0))
+        tasks = list(zip(self._parts, starts, strict=False))[first:]
+        misplaced = None  # the first part that was told a wrong position
+        for at, result in enumerate(connection.map(task, tasks), first):
+            if misplaced is None:
+                yield result
+                if result.evidence.rows != self._counts[at] and at + 1 < len(self._parts):
+                    misplaced = at + 1
+            self._counts[at] = result.evidence.rows
+        if misplaced is not None:  # rare: a count is wrong only for lines that are not well formed
+            yield from self._results(connection, task, misplaced)
+
+
+class _Connection:
+    """A client whose workers have been checked, and that never waits on a dead cluster."""
+
+    def __init__(self, address: str, files: list[Path]) -> None:
+        try:
+            import distributed
+            from distributed.comm.addressing import get_address_host_port
+        except ImportError:
+            raise GdfitError(
+                'a scheduler needs Dask; install it with: pip install ".[dask]"'
+            ) from None
+        try:
+            get_address_host_port(address)  # a client would hang on a malformed one
+            self._client: Any = distributed.Client(
+                address, timeout=CONNECT_SECONDS, set_as_default=False
+            )
+        except (OSError, ValueError):
+            raise GdfitError(
+                f"no Dask scheduler answers at {address}; start one, or check the address"
+            ) from None
+        self._address, self._files = address, files
+        self._heard: dict[str, float] = {}  # each worker's last heartbeat, by the scheduler's clock
+        self._last_sign = time.monotonic()
+
+    def __enter__(self) -> "_Connection":
+        try:
+            self._check_workers()
+        except BaseException:
+            self.__exit__()
+            raise
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with suppress(TimeoutError, OSError):
+            self._client.close(timeout=POLL_SECONDS)
+
+    def map(self, task: Callable[..., T], calls: list[tuple[Any, ...]]) -> Iterator[T]:
+        """The task's result for each set of arguments, in order."""
+
+        def submit(function: Any, arguments: tuple[Any, ...]) -> Any:
+            try:
+                future = self._client.submit(function, arguments, pure=False)
+            except Exception:  # Dask raises a bare one once its client has given up
+                if self._client.status == "running":
+                    raise
+                raise self._lost("its scheduler") from None
+            return SimpleNamespace(result=partial(self._result, future))
+
+        return ordered_map(submit, partial(_checked, fingerprint(), task), calls, self._ahead)
+
+    def _result(self, future: Any) -> Any:
+        from distributed import CancelledError, KilledWorker
+        from distributed.comm.core import CommClosedError
+
+        while True:
+            try:
+                return future.result(timeout=POLL_SECONDS)
+            except TimeoutError:
+                self._check_alive()
+            except KilledWorker:
+                raise GdfitError(
+                    f"the same task killed several workers at {self._address}; "
+                    "give them more memory"
+                ) from None
+            except (CancelledError, CommClosedError):
+                raise self._lost("its scheduler") from None
+
+    def _workers(self) -> dict[str, Any]:
+        client = self._client
+        try:
+            found = client.sync(
+                client.scheduler.identity, n_workers=-1, callback_timeout=SILENT_SECONDS
+            )
+        except (TimeoutError, OSError, AttributeError):  # a closed client has no scheduler
+            raise self._lost("its scheduler") from None
+        workers: dict[str, Any] = found["workers"]
+        return workers
+
+    def _check_alive(self) -> None:
+        """Dask's tasks wait for ever once the last worker is gone."""
+        heard = {address: worker["last_seen"] for address, worker in self._workers().items()}
+        if any(self._heard.get(address) != seen for address, seen in heard.items()):
+            self._last_sign = time.monotonic()
+        self._heard = heard
+        if time.monotonic() - self._last_sign > SILENT_SECONDS:
+            raise self._lost("its last worker")
+
+    def _lost(self, what: str) -> GdfitError:
+        return GdfitError(f"the cluster at {self._address} has lost {what}; start it again")
+
+    def _check_workers(self) -> None:
+        client, files = self._client, self._files
+        try:
+            client.wait_for_workers(1, timeout=CONNECT_SECONDS)
+        except TimeoutError:
+            raise GdfitError(
+                f"the scheduler at {self._address} has no workers; start some"
+            ) from None
+        workers = self._workers()
+        self._ahead = 2 * sum(worker["nthreads"] for worker in workers.values())
+
+        def look() -> tuple[str, list[int | None]]:
+            """Travels as code, and so runs on a worker that has another gdfit, or none."""
+            try:
+                from gdfit.reading.cluster import _sizes, fingerprint
+            except Exception:
+                return "", []
+            return fingerprint(), _sizes(list(map(Path, names)))
+
+        names = list(map(str, files))
+        looks = {
+            worker: client.submit(look, workers=[worker], allow_other_workers=True, pure=False)
+            for worker in workers
+        }
+        for worker, future in looks.items():
+            theirs, sizes = self._result(future)
+            if theirs != fingerprint():
+                raise GdfitError(f"the worker {worker} {_OTHER_CODE}")
+            for file, seen, size in zip(files, sizes, _sizes(files), strict=True):
+                if seen != size:
+                    raise GdfitError(
+                        f"the worker {worker} cannot see {file}, or sees another file there; "
+                        "put the table on storage that all machines mount at the same path"
+                    )

@@ -1,15 +1,16 @@
 """Finds the separator, the header and the first row of data in the first lines of a text."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass
 from itertools import islice
 
 from gdfit.common.errors import GdfitError
 from gdfit.common.params import Reading
-from gdfit.common.rows import MAX_TERMS
 from gdfit.reading.cells import is_missing, looks_numeric
 from gdfit.reading.records import (
     Record,
+    cells_of,
     filled_width,
     is_hashed,
     lines_of,
@@ -17,40 +18,67 @@ from gdfit.reading.records import (
     single_spaced,
 )
 
-MAX_COLUMNS = 5 * MAX_TERMS
+MAX_COLUMNS = 10_000  # as many as fit in a line of the greatest length, with room to spare
+
+_SEPARATORS = ["\t", ";", ",", "|", " "]  # of those that do equally well, the first wins
+_NAMED_SEPARATORS = {"tab": "\t", "space": " "}
+# How much of a file is looked at: enough for a long preamble, and quick on a wide table.
+_SNIFFED_LINES = 1000
 _SNIFFED_RECORDS = 100
 _SNIFFED_CELLS = 40
-_NAMED_SEPARATORS = {"tab": "\t", "space": " "}
+_SNIFFED_BYTES = 2**18
+_MIN_SNIFFED_LINES = 30
+
+# A separator is out if few records share a width, unless the cells that it gives are numbers.
+_MIN_REGULAR_SHARE = 0.2
+_MOSTLY = 0.5
+_TEXT_CREDIT = 0.01  # lets a table without numbers score above nothing
+_MISFIT_HEADER_DISCOUNT = 0.6  # decides ties; a title that is no header must not outweigh the rows
+_YEARS = range(1901, 2100)
+_MAX_NAME_DIGITS = 8  # longer numbers are data, not the names of columns
+_RARELY = 0.1
 
 
 @dataclass(frozen=True)
 class Layout:
+    """How a text file is laid out."""
+
     separator: str  # a space stands for any run of spaces and tabs
     header: list[str] | None
     width: int
     padded_width: int  # with the empty cells that trailing separators make
     first_line: int  # of the data, counted from 0
-    hash_is_text: bool  # the first column holds text, so "#ff0" is a value and not a comment
+    all_comments: bool  # every line that starts with # is a comment, as the user has said
 
-    def is_comment(self, cells: list[str]) -> bool:
-        return is_hashed(cells) and not (self.hash_is_text and self.fits(cells))
+    def is_comment(self, line: str) -> bool:
+        """A line that starts with # is a row if it fits the table: `#2 pencil,7.5`."""
+        start = line.lstrip(" ")
+        if not start.startswith("#"):
+            return start.startswith("```")
+        cells = cells_of(start, self.separator)
+        if not is_hashed(cells):
+            return False
+        if self.all_comments:
+            return True
+        if re.match(r"#+( |$)", cells[0]):
+            return not (self.fits(cells) and any(map(looks_numeric, cells[1:])))
+        goes_on = cells[-1].endswith(("\n", "\r"))  # in a quoted cell, on the next line
+        return not (self.fits(cells) or goes_on)
 
     def fits(self, cells: list[str]) -> bool:
+        """Whether a record has the table's width, trailing separators aside."""
         return len(cells) == self.width or filled_width(cells) <= self.width <= len(cells)
 
 
-def split_lines(data: bytes, separator: str) -> list[str]:
-    return lines_of(single_spaced(data) if separator == " " else data)
-
-
-def find_layout(name: str, head: bytes, reading: Reading) -> Layout:
-    head = b"".join(head.splitlines(keepends=True)[: 10 * _SNIFFED_RECORDS])
+def find_layout(name: str, start: bytes, reading: Reading) -> Layout:
+    """The layout that the start of a file shows, where the options leave it open."""
+    sniffed = max(_MIN_SNIFFED_LINES, len(start[:_SNIFFED_BYTES].splitlines()))
+    start = b"".join(start.splitlines(keepends=True)[: min(sniffed, _SNIFFED_LINES)])
     given = reading.separator
-    separators = [_NAMED_SEPARATORS.get(given, given)] if given else ["\t", ";", ",", "|", " "]
-    readings = {
-        separator: list(islice(records(split_lines(head, separator), separator), _SNIFFED_RECORDS))
-        for separator in separators
-    }
+    separators = [_NAMED_SEPARATORS.get(given, given)] if given else _SEPARATORS
+    plain_lines = lines_of(start)
+    lines = {s: lines_of(single_spaced(start)) if s == " " else plain_lines for s in separators}
+    readings = {s: list(islice(records(lines[s], s), _SNIFFED_RECORDS)) for s in separators}
     separator = max(readings, key=lambda candidate: _plausibility(readings[candidate]))
     found = readings[separator]
     if not found:
@@ -58,13 +86,14 @@ def find_layout(name: str, head: bytes, reading: Reading) -> Layout:
     body = _body(found)
     if len(body[0].cells) > MAX_COLUMNS:
         raise GdfitError(f"{name} has more than the limit of {MAX_COLUMNS:,} columns")
-    lines = split_lines(head, separator)
-    header, first_line = _Preamble(name, found, body, lines, separator).header(reading.header)
-    used = max(filled_width(record.cells) for record in body)
-    width = max(filled_width(header), min(used, len(header))) if header else used
-    hash_is_text = not any(looks_numeric(record.cells[0]) for record in body)
-    padded = max(width, len(body[0].cells))
-    return Layout(separator, header and header[:width], width, padded, first_line, hash_is_text)
+    preamble = _Preamble(name, found, body, lines[separator], separator)
+    header, first_line = preamble.header(reading.header)
+    width = max(filled_width(record.cells) for record in body)
+    if header:
+        width = max(filled_width(header), min(width, len(header)))
+        header = header[:width]
+    padded_width = max(width, len(body[0].cells))
+    return Layout(separator, header, width, padded_width, first_line, reading.comments)
 
 
 def _body(found: list[Record]) -> list[Record]:
@@ -81,12 +110,17 @@ def _plausibility(found: list[Record]) -> float:
     body = _body(found) if found else []
     if not body or len(body[0].cells) < 2:
         return 0
+    first = body[0]
     cells = [cell for record in body for cell in record.cells[:_SNIFFED_CELLS]]
-    numeric = sum(looks_numeric(cell) or not cell.strip() for cell in cells) / len(cells)
-    above = [record.cells for record in found if record.line < body[0].line]
-    fits = not above or filled_width(body[0].cells) <= len(above[-1]) <= len(body[0].cells) + 1
-    regular = sum(len(record.cells) == len(body[0].cells) for record in found) / len(found)
-    return (regular > 0.2 or numeric > 0.5) * regular * (numeric + 0.01) * (1 if fits else 0.6)
+    numeric_share = sum(looks_numeric(cell) or not cell.strip() for cell in cells) / len(cells)
+    regular_share = sum(len(record.cells) == len(first.cells) for record in found) / len(found)
+    if regular_share <= _MIN_REGULAR_SHARE and numeric_share <= _MOSTLY:
+        return 0
+    score = regular_share * (numeric_share + _TEXT_CREDIT)
+    above = [record.cells for record in found if record.line < first.line]
+    if above and not filled_width(first.cells) <= len(above[-1]) <= len(first.cells) + 1:
+        return score * _MISFIT_HEADER_DISCOUNT
+    return score
 
 
 @dataclass
@@ -134,6 +168,7 @@ class _Preamble:
         return self._commented_header(first), first.line
 
     def _header_among(self, above: list[Record], first: Record) -> Record | None:
+        """The last record above the data, unless that is a title."""
         if not above:
             return None
         last = above[-1]
@@ -153,6 +188,7 @@ class _Preamble:
         return last
 
     def _could_name(self, record: Record) -> bool:
+        """Whether a record has the table's width, and words above its number columns."""
         fits = filled_width(record.cells) <= self.width <= len(record.cells)
         return fits and not any(map(looks_numeric, self._numbers(record)))
 
@@ -178,6 +214,7 @@ class _Preamble:
         return [record.cells[column] for column in self.numeric if column < len(record.cells)]
 
     def _is_row(self, record: Record) -> bool:
+        """Whether a record has numbers, or gaps, where the table has them."""
         cells = self._numbers(record)
         return (
             len(record.cells) >= self.width
@@ -187,6 +224,7 @@ class _Preamble:
         )
 
     def _is_broken_row(self, record: Record) -> bool:
+        """Whether a record is more like a row with a fault than like a title or a header."""
         if is_hashed(record.cells):
             return False
         if all(looks_numeric(cell) or is_missing(cell) for cell in record.cells):
@@ -201,15 +239,17 @@ class _Preamble:
 
         def whole(record: Record) -> list[int]:
             cells = [cell.strip() for cell in self._numbers(record)]
-            return [int(cell) for cell in cells if cell.isdecimal() and len(cell) < 9]
+            return [
+                int(cell) for cell in cells if cell.isdecimal() and len(cell) <= _MAX_NAME_DIGITS
+            ]
 
         names, others = whole(first), [whole(r) for r in self.body if r is not first]
         if len(names) < 2 or names != sorted(set(names)) or names in others:
             return False
         consecutive = names == list(range(names[0], names[0] + len(self.numeric)))
-        if consecutive and (1900 < names[0] < 2100 or (names[0] == 0 and len(names) > 2)):
+        if consecutive and (names[0] in _YEARS or (names[0] == 0 and len(names) > 2)):
             return True
-        rarely_whole = 10 * sum(map(len, others)) < len(names) * len(others)
+        rarely_whole = sum(map(len, others)) < _RARELY * len(names) * len(others)
         return len(names) == len(self.numeric) > 2 and rarely_whole
 
     def _unsure(self, record: Record, doubt: str, header: int | str = "LINE") -> GdfitError:

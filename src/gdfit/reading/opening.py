@@ -1,29 +1,52 @@
 """Opens a file, a folder of shards or a frame as one table with named columns."""
 
+import codecs
 import os
 import re
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from gdfit.common.errors import GdfitError
-from gdfit.common.names import tidy
+from gdfit.common.names import listing, tidy
 from gdfit.common.params import Reading
-from gdfit.reading.cells import Kind
-from gdfit.reading.shard import HEAD_ROWS, Shard
+from gdfit.reading.encodings import with_encoding, with_encodings
+from gdfit.reading.folder import START_BYTES, Listed, list_sources
+from gdfit.reading.shard import Misjudged, Shard, Types, head_rows
 from gdfit.reading.source import Source
 from gdfit.reading.text import TextShard
+
+# Each format but delimited text, by how its files start.
+_FORMATS = {
+    "Parquet": rb"PAR1\x15",
+    "workbook": rb"PK\x03\x04|\xd0\xcf\x11\xe0",
+    "Stata": rb"<stata_dta>|[\x66-\x73][\x01\x02]\x01\x00",
+    "JSON": rb'(\xef\xbb\xbf)?\s*\{\s*"',
+    "JSON array": rb'(\xef\xbb\xbf)?\s*\[\s*\{\s*"',
+}
+
+
+@dataclass(frozen=True)
+class Member:
+    """A shard, or a part of one, as its table sees it."""
+
+    index: int  # among the table's shards
+    shard: Shard
+    positions: list[int]  # of each of the table's columns in the shard; -1 for a partition's
+    partition: list[str]  # the values of the table's first columns, from the shard's folders
 
 
 @dataclass(frozen=True)
 class Opened:
+    """A table whose columns are known, though not yet what they hold."""
+
     name: str
     files: list[Path]
     header: list[str] | None
-    head: list[list[str]]
-    declared: dict[int, Kind]
-    # Each shard with the position in it of each of the table's columns.
-    shards: list[tuple[Shard, list[int]]]
+    head: list[list[str]]  # the first cells of each column
+    types: Types
+    members: list[Member]
+    empty_files: int
 
     @property
     def names(self) -> list[str] | None:
@@ -31,74 +54,155 @@ class Opened:
         return self.header and [name or f"column {at}" for at, name in enumerate(self.header, 1)]
 
     @property
+    def width(self) -> int:
+        """The count of columns."""
+        return len(self.head)
+
+    @property
+    def separator(self) -> str:
+        """That of the first text file; empty if there is none."""
+        return next(filter(None, (member.shard.separator for member in self.members)), "")
+
+    @property
     def size(self) -> int | None:
-        sizes = [shard.size for shard, _ in self.shards]
+        """In the units of its pieces, for a progress bar."""
+        sizes = [member.shard.size for member in self.members]
         return None if None in sizes else sum(filter(None, sizes))
 
     @property
     def description(self) -> str:
-        count = [f"{len(self.shards)} files"] if len(self.shards) > 1 else []
-        return ", ".join(filter(None, [*count, self.shards[0][0].description]))
+        """How the table is written, in a few words."""
+        count = [f"{len(self.members)} files"] if len(self.members) > 1 else []
+        return ", ".join(filter(None, [*count, self.members[0].shard.description]))
 
 
-def open_table(origin: object, reading: Reading) -> Opened:
-    shards: list[Shard] = []
-    files: list[Path] = []
-    if isinstance(origin, str | os.PathLike):
-        name, files, wanted = os.fspath(origin), _files(Path(origin)), HEAD_ROWS
-        for path in files:
-            shards.append(_open_file(path, reading, wanted))
-            wanted -= len(shards[-1].head[0]) if shards[-1].head else 0
-    else:
-        from gdfit.reading.typed import FrameShard
+def open_table(origin: object, reading: Reading, thoroughly: bool = False) -> Opened:
+    """Judges each file by its start, or `thoroughly`, by all of it."""
+    if not isinstance(origin, str | os.PathLike):
+        from gdfit.reading.frames import frame_shard
 
-        shards.append(FrameShard(origin, HEAD_ROWS))
-        name = shards[0].name
-    first = shards[0]
-    aligned = [(shard, _positions(shard, first)) for shard in shards]
-    head = [
-        [cell for shard, at in aligned[:HEAD_ROWS] for cell in shard.head[at[column]]][:HEAD_ROWS]
-        for column in range(len(first.head))
-    ]
-    for shard in shards:
-        shard.head = []  # shards travel to workers
-    return Opened(
-        name, [file.absolute() for file in files], _names(first), head, first.declared, aligned
-    )
+        shard = frame_shard(origin)
+        return _as_one(shard.name, [], [(shard, {})], 0)
+    found = list_sources(Path(origin))
+    filled = [file for file in found if not _is_empty(file.start)]
+    if not filled:
+        raise GdfitError(f"{os.fspath(origin)} is empty; save the table again")
+    paths = dict.fromkeys(file.source.content for file in filled)
+    files = [path for path in paths if isinstance(path, Path)]
+    try:
+        shards = _shards(filled, reading, thoroughly)
+        return _as_one(os.fspath(origin), files, shards, len(found) - len(filled))
+    except Misjudged:
+        return open_table(origin, reading, thoroughly=True)
 
 
-def _files(path: Path) -> list[Path]:
-    if not path.exists():
-        remedy = "run `dvc pull`" if Path(f"{path}.dvc").exists() else "check the path"
-        raise GdfitError(f"{path} does not exist; {remedy}")
-    if path.is_file():
-        return [path]
-    if not path.is_dir():
-        raise GdfitError(f"{path} is a pipe or a device; save the table as a file")
-    files = sorted(file for file in path.iterdir() if not file.name.startswith((".", "_", "~$")))
-    for file in files:
-        if file.is_dir():
-            raise GdfitError(f"{path} holds the folder {file.name}; put all shards side by side")
-    if not files:
-        raise GdfitError(f"{path} is an empty folder; put the table's files in it")
-    return files
+def _is_empty(start: bytes) -> bool:
+    return len(start) < START_BYTES and not start.removeprefix(codecs.BOM_UTF8).strip()
 
 
-def _open_file(path: Path, reading: Reading, wanted_rows: int) -> Shard:
-    name = str(path)
-    with path.open("rb") as file:
-        magic = file.read(5)
-    if magic == b"PAR1\x15" or path.suffix.lower() == ".parquet":
+def _format(file: Listed) -> str:
+    if file.source.name.lower().endswith(".parquet"):
+        return "Parquet"
+    return next((name for name, magic in _FORMATS.items() if re.match(magic, file.start)), "text")
+
+
+def _shards(
+    files: list[Listed], reading: Reading, thoroughly: bool
+) -> list[tuple[Shard, dict[str, str]]]:
+    formats = list(map(_format, files))
+    texts = [file.source for file, kind in zip(files, formats, strict=True) if kind == "text"]
+    if reading.encoding:
+        texts = [with_encoding(source, reading.encoding) for source in texts]
+    elif thoroughly:
+        texts = with_encodings(texts)
+    decoded = iter(texts)
+    shards: list[tuple[Shard, dict[str, str]]] = []
+    model: TextShard | None = None  # finding a layout takes far longer than reading a small shard
+    for file, kind in zip(files, formats, strict=True):
+        shard: Shard | None
+        if kind != "text":
+            shard = _open_as(kind, replace(file.source, guessed=not thoroughly), reading)
+        else:
+            source = next(decoded)
+            shard = model.twin(source, file.start) if model else None
+            if shard is None:
+                shard = TextShard.open(source, reading)
+                model = shard if len(file.start) > len(shard.preamble) else model
+        shards.append((shard, file.partition))
+    return shards
+
+
+def _open_as(kind: str, source: Source, reading: Reading) -> Shard:
+    if kind == "Parquet":
         from gdfit.reading.typed import ParquetShard
 
-        return ParquetShard(name, path.absolute(), wanted_rows)
-    if magic.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        return ParquetShard(source)
+    if kind == "workbook":
         from gdfit.reading.workbook import sheet_as_text
 
-        source = Source(name, sheet_as_text(name, path, reading.sheet))
-        return TextShard(source, reading.model_copy(update={"separator": "\t"}), wanted_rows)
-    source = Source(name, path.absolute(), gzipped=magic.startswith(b"\x1f\x8b"))
-    return TextShard(source.decoded_as(reading.encoding), reading, wanted_rows)
+        text = Source(source.name, sheet_as_text(source, reading.sheet), guessed=False)
+        return TextShard.open(text, reading.model_copy(update={"separator": "\t"}))
+    if kind == "Stata":
+        from gdfit.reading.frames import stata_shard
+
+        return stata_shard(source)
+    if kind == "JSON":
+        from gdfit.reading.json_lines import JsonShard
+
+        return JsonShard(source)
+    raise GdfitError(f"{source.name} is one JSON array; save it as JSON lines, one object a line")
+
+
+def _as_one(
+    name: str, files: list[Path], shards: list[tuple[Shard, dict[str, str]]], empty_files: int
+) -> Opened:
+    first, partition = shards[0]
+    header = _names(first)
+    # A partition's columns come first, so that the last column is the same as in the files.
+    keys = [key for key in partition if key not in (header or [])]
+    if keys and header is None:
+        raise GdfitError(f"{first.name} has no header, which the files of a partition need")
+    members: list[Member] = []
+    for index, (shard, values) in enumerate(shards):
+        if values.keys() != partition.keys():
+            raise GdfitError(
+                f"{shard.name} and {first.name} are partitioned by different columns; "
+                "put all shards at the same depth"
+            )
+        if members and shard.header and shard.header == members[-1].shard.header:
+            positions = members[-1].positions
+        else:
+            positions = [-1] * len(keys) + _positions(shard, first)
+        members.append(Member(index, shard, positions, [values[key] for key in keys]))
+    header = header and keys + header
+    return Opened(name, files, header, _head(members), _types(members), members, empty_files)
+
+
+def _head(members: list[Member]) -> list[list[str]]:
+    head: list[list[str]] = [[] for _ in members[0].positions]
+    wanted = head_rows(len(head))
+    for member in members:
+        if not head or len(head[0]) >= wanted:
+            break
+        columns = member.shard.head(wanted - len(head[0]))
+        for at, position in enumerate(member.positions):
+            head[at] += (
+                columns[position] if position >= 0 else [member.partition[at]] * len(columns[0])
+            )
+    return head
+
+
+def _types(members: list[Member]) -> Types:
+    """What the first shard states, by the table's positions. Text files state nothing."""
+    first = members[0]
+    types, shift = first.shard.types, len(first.partition)
+    all_typed = not any(member.shard.separator for member in members)
+    return Types(
+        {at + shift: form for at, form in types.forms.items() if all_typed},
+        {at + shift: levels for at, levels in types.categories.items()},
+        frozenset(at + shift for at in types.index),
+        frozenset(at + shift for at in types.quoted if all_typed),
+    )
 
 
 def _names(shard: Shard) -> list[str] | None:
@@ -113,15 +217,15 @@ def _names(shard: Shard) -> list[str] | None:
 
 def _positions(shard: Shard, first: Shard) -> list[int]:
     ours, theirs = _names(shard), _names(first)
-    if ours == theirs and len(shard.head) == len(first.head):
-        return list(range(len(first.head)))
+    if ours == theirs and shard.width == first.width:
+        return list(range(first.width))
     if ours and theirs and len(ours) == len(theirs):
         position = {name.casefold(): at for at, name in enumerate(ours)}
         found = [position.get(name.casefold(), -1) for name in theirs]
         if sorted(found) == list(range(len(ours))):
             return found
-    have = [", ".join(_names(s) or [f"{len(s.head)} unnamed"]) for s in (shard, first)]
+    have = [listing(_names(one) or [f"{one.width} unnamed"]) for one in (shard, first)]
     raise GdfitError(
         f"{shard.name} has the columns {have[0]}, but {first.name} has {have[1]}. "
-        "All files in the folder need the same columns"
+        "All files of a table need the same columns"
     )

@@ -1,6 +1,7 @@
 """The two ways in: a table to fit, and a table to be read as a fitted one was."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import TypeVar
 
@@ -8,12 +9,16 @@ from gdfit.common.errors import GdfitError
 from gdfit.common.names import find, listing
 from gdfit.common.params import Column, Data, Reading
 from gdfit.common.rows import Roles
-from gdfit.reading.blocks import BlockReader
-from gdfit.reading.columns import assign_roles
+from gdfit.reading.doubts import unusable_roles
 from gdfit.reading.opening import Opened, open_table
-from gdfit.reading.table import Table
+from gdfit.reading.planning import Findings, FitPlanner, LikePlanner, Planner
+from gdfit.reading.shard import Misjudged
+from gdfit.reading.table import CommentedOut, Restart, Table
 
 T = TypeVar("T")
+
+# A pass settles the kinds, then one the notations, then one the closing rows; few tables need two.
+MAX_PASSES = 8
 
 
 def read_table(
@@ -27,20 +32,50 @@ def read_table(
 ) -> T:
     """Opens a table, gives its columns their roles, and returns `use(table)`.
 
-    `listed` are features beside the default ones. `keys` are read, but are no features.
+    The roles are guessed from the first rows. If the first scan contradicts them, an exception
+    passes through `use`, which is then called again. `listed` are features beside the default
+    ones, whatever they hold. `keys` are read, but are no features.
     """
-    opened = open_table(origin, data)
-    roles = assign_roles(opened, data, listed, keys)
-    reader = BlockReader(
-        roles.columns,
-        roles.numbers,
-        roles.categories,
-        data.missing,
-        roles.weight,
-        roles,
-        merge_case=data.case == "merge",
-    )
-    return use(Table(opened, roles, reader, scheduler))
+
+    thoroughly = False
+    for _ in range(MAX_PASSES):
+        planner = FitPlanner(open_table(origin, data, thoroughly), data, listed, keys)
+        try:
+            return _until_right(planner, planner.first(), use, scheduler)
+        except Misjudged:
+            thoroughly = True
+        except CommentedOut:
+            data = data.model_copy(update={"comments": True})
+    raise _unsteady(str(origin))
+
+
+def _unsteady(name: str) -> GdfitError:
+    return GdfitError(f"{name} changed while it was being read; run this again")
+
+
+def _until_right(
+    planner: Planner, findings: Findings, use: Callable[[Table], T], scheduler: str | None = None
+) -> T:
+    for _ in range(MAX_PASSES):
+        table = Table(planner, findings, scheduler)
+        try:
+            if findings.choice and any(unusable_roles(findings)):
+                table.survey()
+            return _used(table, use)
+        except Restart as restart:
+            findings = restart.findings
+    raise _unsteady(findings.table.name)
+
+
+def _used(table: Table, use: Callable[[Table], T]) -> T:
+    try:
+        return use(table)
+    except GdfitError:
+        # The guess may be to blame, as when the first rows make a column look like text.
+        if table.is_small and not table.scanned:
+            with suppress(GdfitError):
+                table.survey()
+        raise
 
 
 def read_like(
@@ -51,7 +86,7 @@ def read_like(
     optional: Sequence[str] = (),
 ) -> Table:
     """A table whose columns are read as those of a fit were. It keeps every row."""
-    opened = open_table(origin, reading)
+    opened = open_table(origin, reading, thoroughly=True)  # what is written cannot be taken back
     names = opened.names or _unheaded_names(roles, needed, opened)
     spelled = names.copy()
     for column in [*needed, *optional]:
@@ -62,15 +97,17 @@ def read_like(
             f"{opened.name} lacks {listing(absent)}, which the model needs. "
             f"Its columns are {listing(names)}"
         )
-    read = [column for column in dict.fromkeys([*needed, *optional]) if column in spelled]
-    reader = BlockReader(
-        spelled,
-        [column for column in read if column not in roles.categories],
-        [column for column in read if column in roles.categories],
-        "keep",
-        roles.weight if roles.weight in read else None,
-    )
-    return Table(opened, replace(roles, columns=spelled), reader)
+    used = [column for column in dict.fromkeys([*needed, *optional]) if column in spelled]
+    planner = LikePlanner(opened, reading, replace(roles, columns=spelled), used)
+    findings = planner.first()
+    if planner.is_sure(findings):
+        return Table(planner, findings, sure=True)
+    return _until_right(planner, findings, _surveyed)
+
+
+def _surveyed(table: Table) -> Table:
+    table.survey()
+    return table
 
 
 def _unheaded_names(roles: Roles, needed: Sequence[str], table: Opened) -> list[str]:

@@ -3,7 +3,8 @@
 import csv
 import io
 import re
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -12,11 +13,15 @@ from gdfit.reading.source import MAX_LINE_BYTES
 
 csv.field_size_limit(max(csv.field_size_limit(), 8 * MAX_LINE_BYTES))
 
-_COMMENT = re.compile(r" *(# |#+\s*$|```)")
-_SPREADSHEET_ERROR = re.compile(r"#+$|#(N/A|[A-Z/0]+[!?])$")
+# What is skipped, as the output calls it. The braces take the s of a plural.
+COMMENTS, EMPTY_ROWS, NOTES = "comment line{}", "empty row{}", "line{} of notes below the table"
+_PLAIN_COMMENT = re.compile(r" *(# |#+\s*$|```)")
+_SPREADSHEET_ERROR = re.compile(r"#(N/A|[A-Z/0]+[!?])$")
 
 
 class Record(NamedTuple):
+    """The cells of one row, which a quoted line break can spread over several lines."""
+
     line: int  # counted from 0, in the text that was given
     cells: list[str]
     sound: bool  # False where a quote opens and swallows the lines after it
@@ -37,22 +42,44 @@ def single_spaced(data: bytes) -> bytes:
 
 
 def lines_of(data: bytes) -> list[str]:
+    """The lines of UTF-8 text, with their line ends."""
     return io.StringIO(data.decode(errors="replace"), newline="").readlines()
 
 
-def records(lines: list[str], separator: str) -> Iterator[Record]:
-    """The records that hold something: not blank lines, bare separators or `# ` comments."""
+def cells_of(line: str, separator: str) -> list[str]:
+    """The cells of one line on its own."""
+    return next(csv.reader([line], delimiter=separator, skipinitialspace=separator != " "), [])
+
+
+def records(
+    lines: list[str],
+    separator: str,
+    is_comment: Callable[[str], object] = _PLAIN_COMMENT.match,
+    keeps_empty: Callable[[list[str]], bool] = lambda _: False,
+    skipped: Counter[str] | None = None,
+) -> Iterator[Record]:
+    """The records that hold something. Comments and bare separators are counted in `skipped`."""
+    counts = Counter[str]() if skipped is None else skipped
     first = 0
 
     def uncommented() -> Iterator[str]:
+        # A comment is judged as a line, since a quote in it opens no cell.
         for index, line in enumerate(lines):
-            yield "\n" if index == first and _COMMENT.match(line) else line
+            if index == first and is_comment(line):
+                counts[COMMENTS] += 1
+                yield "\n"
+            else:
+                yield line
 
     reader = csv.reader(uncommented(), delimiter=separator, skipinitialspace=separator != " ")
     for cells in reader:
         if any(map(str.strip, cells)):
             span = lines[first : reader.line_num]
             yield Record(first, cells, len(span) == 1 or _quotes_close(span, separator))
+        elif keeps_empty(cells) and not is_comment(lines[first]):
+            yield Record(first, cells or [""], True)
+        elif len(cells) > 1:
+            counts[EMPTY_ROWS] += 1
         first = reader.line_num
 
 

@@ -1,86 +1,151 @@
-"""What every format offers: shards, which come in pieces, which parse into blocks."""
+"""What every format offers: shards, which come in pieces, which parse into columns."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from typing import Protocol
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Protocol, Self
 
-import numpy as np
 import pyarrow as pa
-from numpy.typing import ArrayLike
 
-from gdfit.common.errors import GdfitError
-from gdfit.common.names import tidy
-from gdfit.common.rows import Category, Floats, Rows
-from gdfit.reading.cells import Kind
+from gdfit.common.rows import Floats
+from gdfit.reading.cells import Form
+from gdfit.reading.plan import ColumnPlan
 
-# Kinds of column are judged on the first rows: this many, or fewer in a wide table.
+# The first plan is made from the first rows: this many, or fewer in a wide table.
 HEAD_ROWS = 2000
-_HEAD_CELLS = 200_000
+_HEAD_CELLS = 50_000
+_MIN_HEAD_ROWS = 50
 
 
-def head_rows(width: int, wanted: int) -> int:
-    return max(50, min(wanted, _HEAD_CELLS // max(width, 1)))
+def head_rows(width: int) -> int:
+    """How many rows the first plan is made from."""
+    return max(_MIN_HEAD_ROWS, min(HEAD_ROWS, _HEAD_CELLS // max(width, 1)))
+
+
+class Misjudged(Exception):
+    """A shard is not as its start suggested, so the table must be opened again, thoroughly."""
 
 
 @dataclass(frozen=True)
 class Request:
-    """The columns to parse: each name with its position in the shard."""
+    """What to parse. Columns go by their positions in the table."""
 
-    numbers: dict[str, int]
-    categories: dict[str, int]
-    order: Sequence[int] = ()  # the positions of all the table's columns
+    columns: dict[int, ColumnPlan]
+    positions: Sequence[int]  # of each of the table's columns in the shard
+    gaps: tuple[str, ...] = ("",)
+    decimal: str = "."  # the mark in the plain columns
+    keeps_empty_rows: bool = False
+    footer: int = 0  # closing rows to leave out, if the piece ends its shard
 
 
-@dataclass(frozen=True)
+@dataclass
 class Parsed:
-    """A piece before its checks. NaN and the level "" are missing; infinity is a bad cell."""
+    """The requested columns of some pieces: as numbers where those are plain, else as text."""
 
-    rows: Rows
-    locate: Callable[[int, int], tuple[str, str]]  # row, position -> its place, its text
-    texts: Callable[[], list[pa.Array]]  # every column, as it was written
-    fault: GdfitError | None = None  # what ended the rows early
+    counts: list[int]  # the rows of each piece
+    plain: dict[int, Form]  # the columns of `numbers`, each with the form of its cells
+    numbers: Floats  # shape (columns, rows); NaN for a gap
+    texts: dict[int, pa.Array]
+    skipped: Counter[str] = field(default_factory=Counter)
+    faults: list[str] = field(default_factory=list)  # one for each misfit line; the first in words
+    # For each piece, the rows from a label such as "Total" to its end.
+    labelled: list[int] = field(default_factory=lambda: [0])
+
+    @property
+    def count(self) -> int:
+        """The rows of all the pieces."""
+        return int(self.numbers.shape[1])
 
 
 class Piece(Protocol):
-    def parse(self, request: Request) -> Parsed: ...
+    """A run of one shard's rows, read but not parsed."""
+
+    @property
+    def start(self) -> int:
+        """Its offset in the shard, in the units of the shard's size."""
 
     @property
     def size(self) -> int:
         """In the units of the shard's size."""
 
-
-class Shard(Protocol):
-    name: str
-    header: list[str] | None
-    head: list[list[str]]  # the first cells of each column
-    declared: dict[int, Kind]  # kinds that the format itself states
-    size: int | None
-    dialect: tuple[str, str]  # the separator and decimal mark in which to write its rows
+    @property
+    def share(self) -> float:
+        """Its size, as a share of a full block."""
 
     @property
-    def description(self) -> str: ...
+    def rows(self) -> float:
+        """About how many rows it holds."""
 
-    def pieces(self) -> Iterator[Piece]: ...
+    @property
+    def edges(self) -> tuple[bool, bool]:
+        """Whether it starts its shard, and whether it ends it."""
 
-    def parts(self) -> Sequence["Shard"]:
+    def parse(self, request: Request) -> Parsed:
+        """The requested columns."""
+
+    def texts(self, request: Request) -> list[pa.Array]:
+        """All of the shard's columns, as they were written."""
+
+
+class Shard(Protocol):
+    """One file of a table, or a frame."""
+
+    @property
+    def name(self) -> str:
+        """As messages call it."""
+
+    @property
+    def header(self) -> list[str] | None:
+        """The names of its columns as they are written."""
+
+    @property
+    def width(self) -> int:
+        """The count of its columns."""
+
+    @property
+    def size(self) -> int | None:
+        """In bytes or rows, if that is known without reading it."""
+
+    @property
+    def load(self) -> float:
+        """The work of reading it, as a share of a full part."""
+
+    @property
+    def separator(self) -> str:
+        """Empty for a format whose columns have types."""
+
+    @property
+    def description(self) -> str:
+        """How it is written, in a few words."""
+
+    @property
+    def types(self) -> "Types":
+        """What the format itself states about the columns."""
+
+    def head(self, rows: int) -> list[list[str]]:
+        """The first cells of each column."""
+
+    def pieces(self) -> Iterator[Piece]:
+        """All rows, in order."""
+
+    def place(self, start: int, row: int, request: Request) -> str:
+        """Where a row of the piece at `start` stands, such as "file.csv, line 13"."""
+
+    def parts(self) -> Iterable[Self]:
         """Runs of rows that another machine can read on its own."""
 
+    def joined(self, following: Self) -> Self:
+        """This part and the next as one."""
 
-def floats_of(columns: Sequence[pa.Array], rows: int) -> Floats:
-    """Arrow's float columns as one array. Unlike `to_numpy`, this does not import pandas."""
-    if not columns or not rows:
-        return np.empty((len(columns), rows))
-    batch = pa.RecordBatch.from_arrays(columns, names=[""] * len(columns))
-    return np.asarray(batch.to_tensor(null_to_nan=True, row_major=False)).T
+    def count(self, request: Request) -> int | None:
+        """The likely count of rows, found without parsing. None if the part ends inside a cell."""
 
 
-def category_of(spellings: Sequence[str], codes: ArrayLike) -> Category:
-    tidied = Category(list(map(tidy, spellings)), np.asarray(codes, np.int32))
-    levels = sorted(set(tidied.levels))
-    return Category(levels, tidied.recoded(levels))
+@dataclass(frozen=True)
+class Types:
+    """What a format states about its columns, by position."""
 
-
-def category_of_cells(cells: Sequence[str]) -> Category:
-    codes: dict[str, int] = {}
-    coded = [codes.setdefault(cell, len(codes)) for cell in cells]
-    return category_of(list(codes), coded)
+    forms: dict[int, Form] = field(default_factory=dict)  # of those that hold no text
+    categories: dict[int, list[str]] = field(default_factory=dict)  # with their order, if any
+    index: frozenset[int] = frozenset()  # where pandas stored its index
+    quoted: frozenset[int] = frozenset()  # text, in a table that has real numbers too

@@ -1,81 +1,116 @@
-"""A text file as a stream of UTF-8, cut into blocks that end where a record ends."""
+"""A file, unpacked and decoded, as a stream of UTF-8 that is cut where records end."""
 
+import bz2
 import gzip
 import io
+import lzma
 import re
+import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Self, cast
+from typing import IO, Any
 
-import chardet
+import pyarrow as pa
 
 from gdfit.common.errors import GdfitError
 
 MAX_LINE_BYTES = 2**20
 
-_UNICODE = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
-_LEGACY = ["gb18030", "big5", "cp932", "cp949", "cp1252", "cp1251", "cp1250"]
+# Each kind of compression, with the bytes that start such a file and the call that unpacks it.
+PACKINGS: dict[str, tuple[bytes, Callable[[IO[bytes]], Any]]] = {
+    "gzip": (rb"\x1f\x8b", gzip.open),
+    "bz2": (rb"BZh[1-9](1AY&SY|\x17rE8P\x90)", bz2.open),
+    "xz": (rb"\xfd7zXZ", lzma.open),
+    "zstd": (
+        rb"\x28\xb5\x2f\xfd",
+        lambda file: io.BufferedReader(pa.CompressedInputStream(file, "zstd")),
+    ),
+}
+# What those calls, and zipfile, raise for a file that is cut short, garbled or encrypted.
+_DAMAGE = (EOFError, OSError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
 
 
 @dataclass(frozen=True)
 class Source:
+    """Where a shard's bytes come from."""
+
     name: str
     content: Path | bytes
+    packing: str | None = None  # "zip", or one of PACKINGS
+    member: str = ""  # of a zip archive
     encoding: str = "utf-8"
-    gzipped: bool = False
+    guessed: bool = True  # nothing but the start of the file has been looked at
 
     @property
     def seekable(self) -> bool:
         """Whether an offset in the stream is an offset in a file."""
-        return self.encoding == "utf-8" and not self.gzipped and isinstance(self.content, Path)
+        return self.encoding == "utf-8" and not self.packing and isinstance(self.content, Path)
+
+    @property
+    def stored_bytes(self) -> int:
+        """The size of the file, packed as it may be."""
+        content = self.content
+        return content.stat().st_size if isinstance(content, Path) else len(content)
 
     @contextmanager
-    def _open(self) -> Iterator[IO[bytes]]:
+    def open(self) -> Iterator[IO[bytes]]:
+        """The unpacked bytes."""
         content = self.content
         with content.open("rb") if isinstance(content, Path) else io.BytesIO(content) as file:
+            if not self.packing:
+                yield file
+                return
             try:
-                yield cast(IO[bytes], gzip.GzipFile(fileobj=file)) if self.gzipped else file
-            except (EOFError, zlib.error, gzip.BadGzipFile):
-                raise GdfitError(f"{self.name} is a damaged gzip file; copy it again") from None
-            except (LookupError, UnicodeError):
-                message = f"{self.name} cannot be read as {self.encoding}. Name its encoding"
-                raise GdfitError(message, encoding="NAME") from None
+                if self.packing == "zip":
+                    with zipfile.ZipFile(file) as archive, archive.open(self.member) as member:
+                        yield member
+                else:
+                    yield PACKINGS[self.packing][1](file)
+            except _DAMAGE as error:
+                raise GdfitError(
+                    f"{self.name} is a damaged {self.packing} file ({error}); copy it again"
+                ) from None
 
-    def decoded_as(self, encoding: str | None) -> Self:
-        if encoding is None:
-            with self._open() as file:
-                lines = file.read(2**18).splitlines(keepends=True)
-            # Rows of plain numbers tell nothing of the encoding, and drown the words that do.
-            telling = b"".join(line for line in lines if not line.isascii() or b"\0" in line)
-            words = re.sub(rb"[-\d.,;\s]{4,}", b" ", telling)
-            found = chardet.detect(words, include_encodings=[*_UNICODE, *_LEGACY])
-            if not (encoding := found["encoding"]):
-                raise GdfitError(f"{self.name} is not text, Parquet or xlsx; save it as CSV")
-        # A file that starts as ASCII may go on as UTF-8.
-        is_utf8 = encoding.lower() in ("ascii", "utf8", "utf-8", "utf-8-sig")
-        return replace(self, encoding="utf-8" if is_utf8 else encoding.lower())
+    def start(self, size: int) -> bytes:
+        """The first bytes, unpacked but not decoded."""
+        with self.open() as file:
+            return file.read(size)
 
     def chunks(self, size: int, start: int = 0, stop: int | None = None) -> Iterator[bytes]:
-        with self._open() as file:
-            if self.encoding == "utf-8":
+        """The stream from one offset to another, in chunks of about `size` bytes."""
+        with self.open() as file:
+            if self.seekable:
                 file.seek(start)
                 while chunk := file.read(self._chunk_size(file, size, stop)):
                     yield chunk
                 return
-            text = io.TextIOWrapper(file, self.encoding, "replace", newline="")
-            while chunk := text.read(size).encode():
-                yield chunk[start:]
+            for chunk in self._decoded(file, size):
+                if len(chunk) > start:
+                    yield chunk[start:]
                 start = max(0, start - len(chunk))
 
+    def _decoded(self, file: IO[bytes], size: int) -> Iterator[bytes]:
+        if self.encoding == "utf-8":
+            yield from iter(lambda: file.read(size), b"")
+            return
+        try:
+            text = io.TextIOWrapper(file, self.encoding, "replace", newline="")
+            yield from iter(lambda: text.read(size).encode(), b"")
+        except (LookupError, UnicodeError):
+            message = f"{self.name} cannot be read as {self.encoding}. Name its encoding"
+            raise GdfitError(message, encoding="NAME") from None
+
     def _chunk_size(self, file: IO[bytes], size: int, stop: int | None) -> int:
+        """A chunk that ends with its line needs no copy to become a block."""
         start = file.tell()
-        if self.seekable:  # a chunk that ends with its line needs no copy to become a block
-            file.seek(start + size)
-            size += len(file.readline(MAX_LINE_BYTES))
-            file.seek(start)
+        if stop is not None and stop - start <= size:
+            return stop - start
+        file.seek(start + size)
+        size += len(file.readline(MAX_LINE_BYTES))
+        file.seek(start)
         return size if stop is None else min(size, stop - start)
 
     def line_at(self, offset: int) -> int:
@@ -96,7 +131,7 @@ class Source:
         rest = b""
         for chunk in self.chunks(size, start, stop):
             data = rest + chunk
-            end = _last_record_end(data, separator)
+            end = last_record_end(data, separator)
             self.check_lines(data, start)
             rest = data[end:]
             if len(rest) > MAX_LINE_BYTES:
@@ -109,6 +144,7 @@ class Source:
             yield start, rest
 
     def check_lines(self, data: bytes, offset: int) -> None:
+        """Refuses a line past the limit, before it can fill the memory."""
         start = 0
         while len(data) - start > MAX_LINE_BYTES:
             end = _line_end(data, start, start + MAX_LINE_BYTES + 1)
@@ -126,7 +162,7 @@ def _line_end(data: bytes, start: int, stop: int) -> int:
     return max(feed, data.rfind(b"\r", max(feed, start), stop - 1)) + 1
 
 
-def _last_record_end(data: bytes, separator: str) -> int:
+def last_record_end(data: bytes, separator: str) -> int:
     """The end of the last line that no quoted cell runs past; 0 if there is none."""
     end = _line_end(data, 0, len(data))
     stop = data.rfind(b'"', 0, end) + 1

@@ -1,134 +1,196 @@
 """A table as checked blocks of named columns, which can be scanned any number of times."""
 
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Generator, Iterator
+from contextlib import closing
+from dataclasses import replace
 from functools import cached_property, partial
-from typing import Generic, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
-import pyarrow as pa
+import numpy as np
 
-from gdfit.common.rows import Account, Indices, Roles, Rows
-from gdfit.common.threads import cores, ordered_map, pool
-from gdfit.reading.blocks import UNDECODED, BlockReader, Checked, undecoded
-from gdfit.reading.opening import Opened
+from gdfit.common.errors import GdfitError
+from gdfit.common.rows import Account, Category, Roles, Rows
+from gdfit.common.threads import cores
+from gdfit.reading.account import account_of
+from gdfit.reading.blocks import read_job
+from gdfit.reading.doubts import BLOCK_RULES, doubts_of, has_rows_commented_out
+from gdfit.reading.evidence import Evidence
+from gdfit.reading.jobs import jobs
+from gdfit.reading.planning import Findings, Planner, must_read_again
 from gdfit.reading.progress import progress_bar
-from gdfit.reading.shard import Shard
+from gdfit.reading.refusal import refusal
+from gdfit.reading.scan import Block as Block
+from gdfit.reading.scan import Scanned, scan_blocks, scan_part
+
+if TYPE_CHECKING:
+    from gdfit.reading.cluster import Cluster
 
 T = TypeVar("T")
-Shards = list[tuple[Shard, list[int]]]
+
+# A refusal covers all of a table up to this size. A larger one is refused for what its start shows.
+SURVEYED_BYTES = 100 * 10**6
+SURVEYED_BLOCKS = 25
 
 
-@dataclass(frozen=True)
-class Block:
-    """A run of checked rows."""
+class Restart(Exception):
+    """The table has contradicted the plan, and must be read again with a better one."""
 
-    rows: Rows
-    positions: Indices  # of each row in the whole table, where dropped rows count too
-    _checked: Checked
-
-    def place(self, row: int) -> str:
-        """Where a row stands, such as "file.csv, line 13"."""
-        return self._checked.parsed.locate(int(self._checked.kept[row]), 0)[0]
-
-    def texts(self) -> list[pa.Array]:
-        """All columns as they were written, in the order of the table's header."""
-        parsed = self._checked.parsed
-        texts = parsed.texts()
-        for at, cells in enumerate(texts):
-            if UNDECODED.encode() in bytes(cells.buffers()[2] or b""):
-                for row, cell in enumerate(cells.to_pylist()):
-                    if UNDECODED in (cell or ""):
-                        raise undecoded(parsed.locate(row, at)[0])
-        return [texts[at] for at in self._checked.order]
+    def __init__(self, findings: Findings) -> None:
+        super().__init__()
+        self.findings = findings
 
 
-@dataclass
-class Scanned(Generic[T]):
-    """What some rows gave."""
-
-    values: list[T]
-    dropped: int
-    missing: Counter[str]
-
-
-def mapped(
-    reader: BlockReader,
-    map: Callable[[Block], T],
-    shards: Shards,
-    row: int,
-    threads: int,
-    advance: Callable[[int], object] = bool,
-) -> Iterator[Scanned[T]]:
-    def numbered(blocks: Iterable[Checked], row: int) -> Iterator[Block]:
-        for checked in blocks:
-            advance(checked.size)
-            yield Block(checked.rows, checked.kept + row, checked)
-            row += checked.count
-
-    def apply(block: Block) -> Scanned[T]:
-        dropped = block._checked.count - len(block.rows)
-        return Scanned([map(block)] if len(block.rows) else [], dropped, block._checked.missing)
-
-    with pool(threads) as executor:
-        blocks = ordered_map(executor.submit, reader.read, reader.jobs(shards), threads)
-        yield from ordered_map(executor.submit, apply, numbered(blocks, row), threads)
-
-
-def merged(results: Iterable[Scanned[T]], merge: Callable[[T, T], T]) -> Scanned[T]:
-    total: Scanned[T] = Scanned([], 0, Counter())
-    for result in results:
-        values = total.values + result.values
-        values = [merge(*values)] if len(values) == 2 else values
-        total = Scanned(values, total.dropped + result.dropped, total.missing + result.missing)
-    return total
-
-
-def _scan_part(
-    reader: BlockReader,
-    map: Callable[[Block], T],
-    merge: Callable[[T, T], T],
-    task: tuple[Shards, int],
-) -> Scanned[T]:
-    return merged(mapped(reader, map, *task, threads=1), merge)
+class CommentedOut(Exception):
+    """The lines that start with # are no rows after all, and the table must be opened again."""
 
 
 class Table:
-    """An open table whose columns have their roles."""
+    """An open table. Its first scan also checks the guess about what its columns are."""
 
     def __init__(
-        self, opened: Opened, roles: Roles, reader: BlockReader, scheduler: str | None = None
+        self, planner: Planner, findings: Findings, scheduler: str | None = None, sure: bool = False
     ) -> None:
-        self.name, self.description, self.roles = opened.name, opened.description, roles
-        self.header = list(opened.header or reader.columns)
-        self.dialect = opened.shards[0][0].dialect
+        self._planner, self._findings, self._scheduler = planner, findings, scheduler
+        self._opened = opened = findings.table
+        self._confirmed = sure
+        self.scanned = False  # whether a scan has begun
+        self.name = opened.name
+        self.header = list(opened.header or findings.plan.roles.columns)
         self.account = Account()
-        self._opened, self._reader, self._scheduler = opened, reader, scheduler
+
+    @property
+    def roles(self) -> Roles:
+        """The part that each column plays. The details are final after the first scan."""
+        return self._findings.plan.roles
+
+    @property
+    def dialect(self) -> tuple[str, str]:
+        """The separator and the decimal mark in which to write the table's rows."""
+        plan, separator = self._findings.plan, self._opened.members[0].shard.separator
+        marks = {plan.columns[at].notation.decimal for at in plan.numbers.values()}
+        return separator.strip(" ") or ",", "," if "," in marks and separator else "."
+
+    @property
+    def description(self) -> str:
+        """How the table is written, in a few words."""
+        commas = "decimal commas" if self.dialect[1] == "," else ""
+        return ", ".join(filter(None, [self._opened.description, commas]))
+
+    @property
+    def is_small(self) -> bool:
+        """Whether a refusal is worth reading all of it."""
+        return sum(file.stat().st_size for file in self._opened.files) <= SURVEYED_BYTES
 
     @cached_property
     def head(self) -> Rows:
         """The first checked rows."""
-        rows = self._reader.no_rows()
-        blocks = (self._reader.read(job) for job in self._reader.jobs(self._opened.shards))
-        return next((block.rows for block in blocks if len(block.rows)), rows)
+        plan = self._findings.plan
+        for job in jobs(plan, self._opened.members, tall=False):
+            for block in read_job(plan, job):
+                if not block.sound:
+                    self.survey()
+                    raise self._unreadable(block.evidence)
+                if len(block.rows):
+                    return block.rows
+        categories = {name: Category([], np.empty(0, int)) for name in plan.categories}
+        return Rows(list(plan.numbers), np.empty((len(plan.numbers), 0)), categories)
 
     def scan(self, map: Callable[[Block], T], merge: Callable[[T, T], T]) -> T | None:
         """Maps each block that has rows, and merges the results in table order."""
-        if self._scheduler:
-            from gdfit.reading.cluster import on_cluster
+        return self._scan(map, merge)
 
-            task = partial(_scan_part, self._reader, map, merge)
-            total = merged(on_cluster(self._scheduler, self._opened, self._reader, task), merge)
-        else:
-            total = merged(self._mapped(map), merge)
-        self.account = replace(self.account, dropped=total.dropped, missing=dict(total.missing))
-        return total.values[0] if total.values else None
+    def survey(self) -> None:
+        """Checks the plan on the whole table, unless a scan has."""
+        if not self._confirmed:
+            self._scan(None, max)
 
     def each(self, map: Callable[[Block], T]) -> Iterator[T]:
         """The map of each block that has rows, in table order."""
-        for result in self._mapped(map):
-            yield from result.values
+        self.survey()
+        evidence = Evidence.none(self._opened.width)
+        with closing(self._on_threads(map)) as results:
+            for result in results:
+                self._raise_failure(result)
+                evidence.add(result.evidence)
+                yield from result.values
+        self._keep_account(evidence)
 
-    def _mapped(self, map: Callable[[Block], T]) -> Iterator[Scanned[T]]:
-        with progress_bar(self.name, self._opened.size) as advance:
-            yield from mapped(self._reader, map, self._opened.shards, 0, cores(), advance)
+    def _scan(self, map: Callable[[Block], T] | None, merge: Callable[[Any, Any], T]) -> T | None:
+        total: Scanned[T] = Scanned([], Evidence.none(self._opened.width))
+        self.scanned = True
+        may_stop = not self.is_small
+        results = self._on_cluster(map, merge) if self._scheduler else self._on_threads(map)
+        with closing(results):
+            for result in results:
+                total.add(result, merge)
+                if self._confirmed:
+                    self._raise_failure(total)
+                elif total.failed and may_stop and total.share > SURVEYED_BLOCKS:
+                    may_stop = False
+                    self._refuse_early(total)
+        if self._confirmed:
+            self._keep_account(total.evidence)
+        else:
+            self._confirm(total)
+        return total.values[0] if total.values else None
+
+    def _confirm(self, total: Scanned[T]) -> None:
+        findings = self._findings.revised(self._planner, total.evidence)
+        if must_read_again(self._findings, findings):
+            raise Restart(findings)
+        if findings.choice and has_rows_commented_out(findings):
+            raise CommentedOut
+        if doubts := doubts_of(findings):
+            raise refusal(findings, doubts)
+        self._raise_failure(total)
+        self._confirmed = True
+        self._findings = replace(findings, plan=findings.plan.confirmed())
+        self.account = account_of(findings)
+
+    def _refuse_early(self, total: Scanned[T]) -> None:
+        """Ends the scan of a large table that is sure to fail. Else the rest may tell why not."""
+        findings = self._findings.revised(self._planner, total.evidence)
+        if not must_read_again(self._findings, findings) and not has_rows_commented_out(findings):
+            if total.sound or not (doubts := doubts_of(findings)):
+                self._raise_failure(total)
+            error = refusal(findings, doubts)
+            read = f"The first {total.evidence.rows:,} rows were read."
+            raise GdfitError(f"{read} {error.message}", error.choices, **error.fix)
+
+    def _raise_failure(self, result: Scanned[T]) -> None:
+        if not result.sound:
+            raise self._unreadable(result.evidence)
+        if result.error:
+            raise result.error
+
+    def _unreadable(self, evidence: Evidence) -> GdfitError:
+        findings = replace(self._findings, evidence=evidence)
+        if doubts := [doubt for rule in BLOCK_RULES for doubt in rule(findings)]:
+            return refusal(findings, doubts)
+        return GdfitError(f"{self.name} changed while it was being read; run this again")
+
+    def _keep_account(self, evidence: Evidence) -> None:
+        if self._findings.choice is None:  # a fit has it from its first scan
+            self.account = account_of(replace(self._findings, evidence=evidence))
+
+    def _on_threads(self, map: Callable[[Block], T] | None) -> Generator[Scanned[T], None, None]:
+        opened = self._opened
+        with (
+            progress_bar(self.name, opened.size) as advance,
+            closing(scan_blocks(self._findings.plan, opened.members, 0, map, cores())) as results,
+        ):
+            for result in results:
+                advance(result.size)
+                yield result
+
+    def _on_cluster(
+        self, map: Callable[[Block], T] | None, merge: Callable[[T, T], T]
+    ) -> Generator[Scanned[T], None, None]:
+        plan = self._findings.plan
+        return self._cluster.scan(plan, partial(scan_part, plan, map, merge))
+
+    @cached_property
+    def _cluster(self) -> "Cluster":
+        from gdfit.reading.cluster import Cluster
+
+        return Cluster(str(self._scheduler), self._opened)

@@ -1,108 +1,168 @@
-"""A shard of delimited text: how it is written, and its pieces."""
+"""A shard of delimited text: how it is laid out, and its pieces."""
 
 import codecs
-import copy
+import re
 from collections.abc import Iterator
-from itertools import chain, islice, pairwise
+from dataclasses import dataclass, replace
+from itertools import chain, islice
 from pathlib import Path
 from typing import Self
 
 from gdfit.common.errors import GdfitError
 from gdfit.common.params import Reading
-from gdfit.reading.cells import Kind, Notation, decimal_evidence, kind_of
-from gdfit.reading.layout import find_layout
-from gdfit.reading.shard import head_rows
-from gdfit.reading.source import MAX_LINE_BYTES, Source
+from gdfit.reading.encodings import is_utf8
+from gdfit.reading.layout import Layout, find_layout
+from gdfit.reading.shard import Misjudged, Request, Types
+from gdfit.reading.source import MAX_LINE_BYTES, Source, last_record_end
 from gdfit.reading.text_piece import TextPiece
 
 BLOCK_BYTES = 4 * 2**20
-PART_BYTES = 64 * 2**20
+PART_BYTES = 32 * 2**20
+_HEAD_PIECE_BYTES = 2**17
 
 _SEPARATOR_NAMES = {",": "commas", ";": "semicolons", "\t": "tabs", " ": "spaces"}
 
 
+def blocks_of(
+    source: Source, separator: str, size: int, start: int, stop: int | None
+) -> Iterator[tuple[int, bytes, bool]]:
+    """Each block with its offset, and whether it is the last. The last is never a mere stub, so
+    it holds all the closing rows."""
+    held: list[tuple[int, bytes]] = []
+    for block in source.blocks(separator, size, start, stop):
+        if len(held) == 2:
+            yield *held.pop(0), False
+        held.append(block)
+    if len(held) == 2 and 2 * len(held[1][1]) < size:
+        held = [(held[0][0], held[0][1] + held[1][1])]
+    for block in held:
+        yield *block, block is held[-1]
+
+
+@dataclass(frozen=True)
 class TextShard:
-    def __init__(self, source: Source, reading: Reading, wanted_rows: int) -> None:
-        self.source, self.name = source, source.name
-        self.declared: dict[int, Kind] = {}
-        path = source.content
-        self.size = path.stat().st_size if source.seekable and isinstance(path, Path) else None
+    """A text file, or the part of one between two offsets."""
 
-        start = b"".join(islice(source.chunks(2 * MAX_LINE_BYTES), 1))
+    source: Source
+    layout: Layout
+    preamble: bytes  # all that stands before the first row
+    line_bytes: float  # the length of a typical line
+    start: int
+    stop: int | None = None
+
+    types = Types()
+
+    @classmethod
+    def open(cls, source: Source, reading: Reading) -> Self:
+        """Finds the layout in the start of the file."""
+        start = b"".join(islice(source.chunks(MAX_LINE_BYTES), 2))
+        if source.guessed and (b"\0" in start[:_HEAD_PIECE_BYTES] or not is_utf8(start)):
+            raise Misjudged
         source.check_lines(start, 0)
-        head = start.removeprefix(codecs.BOM_UTF8)
-        self.layout = layout = find_layout(self.name, head, reading)
-        preamble = head.splitlines(keepends=True)[: layout.first_line]
-        self.start = len(start) - len(head) + sum(map(len, preamble))
-        self.stop: int | None = None
-        self.header = layout.header
+        text = start.removeprefix(codecs.BOM_UTF8)
+        layout = find_layout(source.name, text, reading)
+        lines = text.splitlines(keepends=True)
+        offset = len(start) - sum(map(len, lines[layout.first_line :]))
+        return cls(source, layout, start[:offset], len(start) / len(lines), offset)
 
-        self.notation = Notation()
-        rows = chain.from_iterable(piece.checked_rows() for piece in self.pieces(2**18))
-        first = list(islice(rows, head_rows(layout.width, wanted_rows)))
-        self.head = [[cells[column] for cells in first] for column in range(layout.width)]
-        self.notation = self._notation(reading.decimal)
-        self.dialect = ("," if layout.separator == " " else layout.separator, self.notation.decimal)
+    def twin(self, source: Source, start: bytes) -> Self | None:
+        """Another file with this one's layout, if it starts as this one does."""
+        if source.encoding != "utf-8":
+            start = start.decode(source.encoding, "replace").encode()
+        if not start.startswith(self.preamble):
+            return None
+        if not self.header:
+            first = re.split(rb"[\r\n]", start[self.start :], maxsplit=1)[0]
+            cells = first.split(self.separator.encode())
+            if len(cells) != self.width or re.search(rb"[^-+.\deE]", b"".join(cells)):
+                return None
+        return replace(self, source=source)
+
+    @property
+    def name(self) -> str:
+        return self.source.name
+
+    @property
+    def header(self) -> list[str] | None:
+        return self.layout.header
+
+    @property
+    def width(self) -> int:
+        return self.layout.width
+
+    @property
+    def separator(self) -> str:
+        return self.layout.separator
+
+    @property
+    def size(self) -> int | None:
+        return self.source.stored_bytes if self.source.seekable else None
+
+    @property
+    def load(self) -> float:
+        return ((self.stop or self.source.stored_bytes) - self.start) / PART_BYTES
 
     @property
     def description(self) -> str:
-        separator = _SEPARATOR_NAMES.get(self.layout.separator, repr(self.layout.separator))
-        facts = [self.source.encoding, separator] if isinstance(self.source.content, Path) else []
-        facts += ["decimal commas"] if self.notation.decimal == "," else []
-        facts += [] if self.header else ["no header"]
-        if self.layout.first_line > bool(self.header):
+        facts = []
+        if isinstance(self.source.content, Path):
+            separator = _SEPARATOR_NAMES.get(self.separator, repr(self.separator))
+            facts += [self.source.encoding, separator]
+        if not self.header:
+            facts.append("no header")
+        if self.layout.first_line > (1 if self.header else 0):
             facts.append(f"data from line {self.layout.first_line + 1}")
         return ", ".join(facts)
 
-    def pieces(self, size: int | None = None) -> Iterator[TextPiece]:
-        blocks = self.source.blocks(
-            self.layout.separator, size or BLOCK_BYTES, self.start, self.stop
-        )
-        for block, following in pairwise(chain(blocks, [None])):
-            if block:
-                last = following is None and self.stop is None
-                yield TextPiece(self.source, self.layout, self.notation, *block, last)
+    def head(self, rows: int) -> list[list[str]]:
+        request = Request({}, [])
+        pieces = self._pieces(_HEAD_PIECE_BYTES, self.start)
+        found = chain.from_iterable(piece.rows_of(request) for piece in pieces)
+        first = [record.cells for record in islice(found, rows)]
+        return [[cells[column] for cells in first] for column in range(self.width)]
+
+    def pieces(self) -> Iterator[TextPiece]:
+        return self._pieces(BLOCK_BYTES, self.start)
+
+    def _pieces(self, size: int, start: int) -> Iterator[TextPiece]:
+        for offset, raw, last in blocks_of(self.source, self.separator, size, start, self.stop):
+            edges = (offset == len(self.preamble), last and self.stop is None)
+            share, rows = len(raw) / size, len(raw) / self.line_bytes
+            yield TextPiece(self.source, self.layout, raw, offset, share, rows, edges)
+
+    def place(self, start: int, row: int, request: Request) -> str:
+        for piece in self._pieces(_HEAD_PIECE_BYTES, start):
+            for record in piece.rows_of(request):
+                if row == 0:
+                    return piece.place(record)
+                row -= 1
+        return self.name
 
     def parts(self) -> list[Self]:
-        if not self.source.seekable:
+        """Cut at line ends. `count` finds out whether one of those is inside a quoted cell."""
+        size = self.size
+        if size is None or size < 2 * PART_BYTES:
             return [self]
         starts = [self.start]
-        for piece in self.pieces():
-            if piece.offset - starts[-1] >= PART_BYTES:
-                starts.append(piece.offset)
-        parts = [copy.copy(self) for _ in starts]
-        for part, start, stop in zip(parts, starts, [*starts[1:], None], strict=True):
-            part.start, part.stop = start, stop
-        return parts
+        with self.source.open() as file:
+            step = size // round(size / PART_BYTES) + 1
+            for offset in range(self.start + step, size - step // 2, step):
+                file.seek(offset)
+                if file.readline(MAX_LINE_BYTES).endswith(b"\n") and file.tell() > starts[-1]:
+                    starts.append(file.tell())
+        stops = [*starts[1:], None]
+        return [replace(self, start=a, stop=b) for a, b in zip(starts, stops, strict=True)]
 
-    def _notation(self, given: str | None) -> Notation:
-        if given:
-            return Notation(given, grouped=True)
-        numeric = [column for column, cells in enumerate(self.head) if kind_of(cells) == "number"]
-        rows = zip(*(self.head[column] for column in numeric), strict=True)
-        proofs, ambiguous = decimal_evidence(chain.from_iterable(rows))
-        separator = self.layout.separator
-        if not proofs and separator != ",":
-            proofs, more = decimal_evidence(self._later_cells(numeric))
-            ambiguous += more
-        decimal = proofs.most_common(1)[0][0] if proofs else None
-        for cell in ambiguous:
-            # Semicolons come from places where 1.234 is a thousand and more. Elsewhere, another
-            # column's decimal commas are too little to go on.
-            doubtful_after = None if "," in cell or separator == ";" else ","
-            if decimal == doubtful_after:
-                raise GdfitError(
-                    f"{self.name}: {cell.strip()!r} could have a decimal mark or a thousands "
-                    "mark. Give the decimal mark, '.' or ','",
-                    decimal="," if "," in cell else ".",
-                )
-        return Notation(decimal or ".", grouped=len(proofs) == 1)
+    def joined(self, following: Self) -> Self:
+        return replace(self, stop=following.stop)
 
-    def _later_cells(self, columns: list[int]) -> Iterator[str]:
-        """Cells of the first piece with a mark, for a table that starts with whole numbers."""
-        marks = b",." if self.layout.separator == ";" else b","
-        for piece in self.pieces(MAX_LINE_BYTES):
-            if any(mark in piece.data for mark in marks):
-                rows = (r.cells for r in piece.rows() if self.layout.fits(r.cells))
-                yield from (cells[column] for cells in rows for column in columns)
-                return
+    def count(self, request: Request) -> int | None:
+        count, raw = 0, b""
+        try:
+            for piece in self.pieces():
+                count, raw = count + piece.count(request), piece.raw
+        except GdfitError:  # as when the part starts inside a quoted cell; the scan will tell
+            return None
+        if self.stop is not None and last_record_end(raw, self.separator) != len(raw):
+            return None
+        return count

@@ -1,0 +1,78 @@
+"""Each column's profile: first from the head of the table, and then from a scan of all of it."""
+
+from collections import Counter
+from collections.abc import Container
+
+import numpy as np
+
+from gdfit.common.names import tidy
+from gdfit.common.rows import MAX_LEVELS
+from gdfit.reading.arrays import strings_of
+from gdfit.reading.cells import is_missing, marker_key
+from gdfit.reading.columns import may_be_id
+from gdfit.reading.dates import are_compact, could_be_compact
+from gdfit.reading.evidence import Evidence, Profile
+from gdfit.reading.kinds import needs_levels
+from gdfit.reading.notations import EITHER_ORDER
+from gdfit.reading.opening import Opened
+from gdfit.reading.plan import ColumnPlan, Plan, as_number
+from gdfit.reading.shapes import count_forms
+from gdfit.reading.values import read_cells
+
+_COMPACT_DIGITS = 8  # the fewest of a date such as 20140502
+
+
+def head_profiles(
+    table: Opened, missing: list[frozenset[str]], dated: Container[int]
+) -> list[Profile]:
+    """A quick look at the first rows. The `dated` columns may have to be read as dates."""
+    profiles = []
+    for at, cells in enumerate(table.head):
+        if missing[at]:
+            cells = ["" if marker_key(cell) in missing[at] else cell for cell in cells]
+        if form := table.types.forms.get(at):
+            profile = Profile(Counter({form: len(cells)}))
+        else:
+            profile = Profile(count_forms(cells))
+        if at in table.types.categories or needs_levels(profile, at in table.types.quoted):
+            profile.levels, profile.words = _levels(cells), None
+        if at in dated and EITHER_ORDER in profile.forms:
+            profile.orders = read_cells(strings_of(cells), ColumnPlan("date")).profile.orders
+        is_long = cells[0].isdecimal() and len(cells[0]) >= _COMPACT_DIGITS if cells else False
+        if profile.numbers and (is_long or may_be_id(table, at)):
+            _add_values(profile, cells)
+        profiles.append(profile)
+    return profiles
+
+
+def _levels(cells: list[str]) -> Counter[str] | None:
+    levels: Counter[str] = Counter()
+    for cell, count in Counter(cells).items():
+        levels[tidy(cell)] += count
+    del levels[""]
+    return levels if len(levels) <= MAX_LEVELS else None
+
+
+def _add_values(profile: Profile, cells: list[str]) -> None:
+    found = (as_number(cell) for cell in cells if not is_missing(cell))
+    values = np.array([value for value in found if value is not None])
+    values = profile.smallest = np.sort(values[np.isfinite(values)])
+    if len(values) and could_be_compact(values[:1], values[-1:])[0] and are_compact(values):
+        profile.orders["ymd"] = profile.filled
+
+
+def scanned_profiles(plan: Plan, evidence: Evidence, earlier: list[Profile]) -> list[Profile]:
+    """The profiles that a scan gave. Columns that it did not watch keep their earlier ones."""
+    profiles = earlier.copy()
+    for at in plan.columns:
+        profiles[at] = Profile()
+        if at in evidence.profiles:
+            profiles[at].add(evidence.profiles[at])
+    for (at, form), count in evidence.plain.items():
+        if count:
+            profiles[at].forms[form] += count
+        # Arrow does not tell which of the known spellings the gaps had.
+        for known in earlier[at].forms if evidence.gaps[at] else ():
+            if known.kind == "gap":
+                profiles[at].forms[known] += 1
+    return profiles

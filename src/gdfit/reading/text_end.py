@@ -1,0 +1,90 @@
+"""The last lines of a text: notes below the table, and rows with a label such as "Total"."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from gdfit.reading.cells import is_missing, looks_numeric
+from gdfit.reading.closing import MAX_CLOSING_ROWS
+from gdfit.reading.layout import Layout
+from gdfit.reading.records import cells_of
+
+_LABEL = re.compile(
+    r'(?:^|[,;|\t"] *)'
+    r"((?:grand )?totals?|sum|average|mean|summe|gesamt|合计|总计|合計|平均)[:：]?"
+    r'(?:[,;|\t"]| +[-\d])',
+    re.IGNORECASE,
+)
+_LABEL_REACH = 60  # characters into its line
+_SENTENCE_WORDS = 4  # a row that has lost all but its label rarely has so many
+
+
+class TextEnd(NamedTuple):
+    """Where the rows of a text end, and what follows them."""
+
+    size: int
+    notes: int = 0
+    empty_rows: int = 0
+    comments: int = 0
+    labelled: int = 0  # the rows from a label such as "Total" to the end
+
+
+def _backwards(data: bytes, end: int) -> Iterator[tuple[int, str]]:
+    """Each line before `end` with its offset, the last first."""
+    while end > 0:
+        stop = end - (2 if data.endswith(b"\r\n", 0, end) else 1)
+        feed = data.rfind(b"\n", 0, stop)
+        start = max(feed, data.rfind(b"\r", max(feed, 0), stop)) + 1
+        yield start, data[start:end].decode(errors="replace")
+        end = start
+
+
+def text_end(data: bytes, layout: Layout, footer: int, keeps_rows: bool) -> TextEnd:
+    """Cuts off empty lines and notes, and then `footer` more rows."""
+    size, notes, empty_rows, comments = len(data), 0, 0, 0
+    for start, line in _backwards(data, size):
+        if line.count('"') % 2:  # part of a quoted cell
+            break
+        cells = cells_of(line, layout.separator)
+        filled = [cell for cell in cells if cell.strip()]
+        if layout.is_comment(line):
+            comments += 1
+        elif not filled and not (layout.width == 1 and '"' in line):
+            empty_rows += 1 if len(cells) > 1 else 0
+        elif len(filled) == 1 and _is_note(data, start, cells, filled[0], layout, keeps_rows):
+            notes += 1
+        elif footer:
+            footer -= 1
+        else:
+            break
+        size = start
+    return TextEnd(size, notes, empty_rows, comments, _labelled(data, size, layout))
+
+
+def _is_note(
+    data: bytes, start: int, cells: list[str], text: str, layout: Layout, keeps_rows: bool
+) -> bool:
+    """Whether a line with one filled cell is a remark, such as "Source: the census"."""
+    if looks_numeric(text) or is_missing(text):
+        return False
+    if not layout.fits(cells):
+        return True
+    if keeps_rows or layout.width == 1:
+        return False
+    _, above = next(_backwards(data, start), (0, text))
+    stands_apart = not any(map(str.strip, cells_of(above, layout.separator)))
+    return stands_apart or ": " in text or len(text.split()) >= _SENTENCE_WORDS
+
+
+def _labelled(data: bytes, end: int, layout: Layout) -> int:
+    rows = labelled = 0
+    for _, line in _backwards(data, end):
+        if line.strip(f"{layout.separator} \r\n") and not layout.is_comment(line):
+            rows += 1
+            label = _LABEL.search(line, 0, _LABEL_REACH)
+            # A word that other rows have too is a level.
+            if label and data.count(label[1].encode()) == 1:
+                labelled = rows
+        if rows == MAX_CLOSING_ROWS:
+            break
+    return labelled
