@@ -141,6 +141,12 @@ class Data(Reading):
     )
     degree: Whole = Field(default=1, ge=1, le=20, description="highest power of each number column")
     intercept: bool = Field(default=True, description="fit a constant term")
+    errors: Literal["classical", "robust"] = Field(
+        default="classical", description="the kind of standard errors"
+    )
+    cluster: Column | None = Field(
+        default=None, description="a column; gives standard errors clustered by its values"
+    )
 
 
 class Split(Section):
