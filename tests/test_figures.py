@@ -14,6 +14,8 @@ from matplotlib.font_manager import FontProperties, findfont
 from matplotlib.ft2font import FT2Font
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
+from sklearn.linear_model import lasso_path
+from sklearn.preprocessing import scale
 from support import EXAMPLE, contents, random_frame, run_stages
 
 import gdfit
@@ -182,6 +184,24 @@ def test_an_odd_reference_does_not_crowd_out_the_terms_that_matter(draw):
     assert "the 30 of 41 terms" in axes.get_title()
 
 
+def test_a_search_is_drawn_below_the_terms_that_the_lasso_keeps(draw):
+    frame = random_frame(3, 80, 12)
+    frame["y"] = frame["c0"] / frame["c0"].std() + np.random.default_rng(0).normal(size=80)
+    result, effects, errors, paths = draw("coefficients", frame, lasso="auto")
+    chosen, slopes = result.penalty["lasso"], list(result.theta.items())[1:]
+    kept = {name for name, value in slopes if value}
+    assert {label.get_text() for label in effects.get_yticklabels()} == kept
+    assert f"sets {12 - len(kept)} to 0" in effects.get_title()
+
+    penalties, rmse = errors.get_lines()[0].get_data()
+    assert penalties[rmse.argmin()] == errors.get_lines()[1].get_xdata()[0] == chosen
+    assert rmse[20] == pytest.approx(gdfit.fit(frame, lasso=penalties[20]).scores["cv"]["rmse"])
+    expected = lasso_path(scale(frame.drop(columns="y")), frame["y"], alphas=penalties, tol=1e-9)[1]
+    assert_allclose(paths.get_lines()[0].get_ydata().reshape(12, -1)[:, :-1], expected, atol=1e-5)
+    assert legend(paths)[0].endswith("c0")
+    assert_allclose(paths.get_lines()[1].get_ydata(), expected[0], atol=1e-5)
+
+
 def test_the_cost_is_the_history(draw):
     result, left, right = draw("cost", method="minibatch", batch_size=8, alpha=0.005)
     steps, costs = result.history.iterations, result.history.costs
@@ -205,7 +225,9 @@ def test_the_path_marks_its_early_steps(draw):
         assert_allclose(numbered[str(step)], thetas[step])
 
 
-@pytest.mark.parametrize("penalty", [{}, {"ridge": 2.0}])
+@pytest.mark.parametrize(
+    "penalty", [{}, {"ridge": 2.0}, {"ridge": 0.5, "lasso": 2.0}, {"lasso": 99.0}]
+)
 def test_contours_are_of_the_cost_with_its_penalty(draw, penalty):
     result, axes = draw("path", **penalty)
     contours = axes.collections[0]
@@ -214,7 +236,8 @@ def test_contours_are_of_the_cost_with_its_penalty(draw, penalty):
         cost = np.mean((intercept + slope * X[:, None] - Y[:, None]) ** 2, axis=0) / 2
         cost += penalty.get("ridge", 0) / 2 * (slope * X.std()) ** 2
         cost += penalty.get("lasso", 0) * np.abs(slope * X.std())
-        assert_allclose(cost - result.cost, level, rtol=0.05)
+        # All but the tips, which fall between the grid's points.
+        assert_allclose(np.quantile(cost - result.cost, [0.1, 0.9]), level, rtol=0.02)
 
 
 def swept(folder, drawn, **sweep):

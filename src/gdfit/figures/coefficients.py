@@ -5,9 +5,11 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 
 from gdfit.common.rows import Floats
 from gdfit.figures.layout import fitting
+from gdfit.figures.search import draw_search
 from gdfit.figures.style import BLUE, GREEN, GREY, ORANGE, Labels, label, png
 from gdfit.model.design import EPSILON, Design
 from gdfit.model.model import CONFIDENCE, Model
@@ -16,14 +18,27 @@ from gdfit.model.variables import Variable, operation_of
 from gdfit.solving.result import Fit
 
 _MOST_TERMS = 30
-_WIDTH, _FRAME, _ROW = 8, 1.7, 0.21  # inches: of the figure, around the terms, and for each
+_WIDTH, _FRAME, _ROW = 9, 1.7, 0.21  # inches: of the figure, around the terms, and for each
+_SEARCH_HEIGHT = 4
 _NAMES_SHARE = 0.45  # of the figure's width, at most
 
 
 def coefficients_png(fit: Fit, model: Model, exact: Mapping[str, Any], labels: Labels) -> bytes:
-    """As tall as its terms need. `exact` is the content of metrics/exact.json."""
-    height = _FRAME + _ROW * len(_shown_terms(fit))
-    return png(lambda f: _draw_effects(f.subplots(), fit, model, exact, labels), _WIDTH, height)
+    """As tall as its terms need, and below them the search for a penalty, if there was one.
+
+    `exact` is the content of metrics/exact.json.
+    """
+    shown = _shown_terms(fit)
+    heights = [_FRAME + _ROW * len(shown), *([_SEARCH_HEIGHT] if fit.search else [])]
+
+    def draw(figure: Figure) -> None:
+        cells = figure.add_gridspec(len(heights), 2, height_ratios=heights)
+        _draw_effects(figure.add_subplot(cells[0, :]), fit, model, exact, labels)
+        if fit.search:
+            left, right = figure.add_subplot(cells[1, 0]), figure.add_subplot(cells[1, 1])
+            draw_search(left, right, fit, fit.search.curve, shown, labels)
+
+    return png(draw, _WIDTH, sum(heights))
 
 
 def by_influence(fit: Fit) -> list[int]:
