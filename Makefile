@@ -9,7 +9,7 @@ all: .venv/installed
 	@.venv/bin/dvc metrics show --precision 7 metrics/fit.json
 
 test: .venv/installed
-	.venv/bin/pytest -n auto --dist loadfile
+	.venv/bin/pytest -n auto --dist worksteal
 
 lint: .venv/installed
 	.venv/bin/ruff check .

@@ -9,9 +9,9 @@ from pathlib import Path
 
 import pytest
 from numpy.testing import assert_allclose
-from support import ENVIRONMENT, Project, least_squares, random_frame, run, values
+from support import ENVIRONMENT, Project, contents, least_squares, random_frame, run, values
 
-NAME = "我的 rents (2024).csv"
+NAME = "我的 rents (2024)"
 FRAME = random_frame(0, rows=400, levels=3)
 OFFLINE = ("--quiet", "--no-deps", "--no-index", "--no-build-isolation")
 THEIR_STAGES = """stages:
@@ -43,7 +43,7 @@ def test_from_a_wheel_to_a_queued_experiment_a_colleague_and_next_months_table(
     env, _ = install(tmp_path / "env", *tmp_path.glob("*.whl"))
     project = Project(tmp_path / "new", env)
     renamed = FRAME.rename(columns={"y": "每月 租金", "c0": "no"}).iloc[:, [4, 0, 1, 2, 3]]
-    source = table(renamed[:300].to_csv(index=False).encode("gbk"), NAME)
+    source = table(renamed[:300].to_csv(index=False).encode("gbk"), f"{NAME}/a.csv").parent
     project.gdfit("init", source, "--target", "每月 租金", "--features", "no,c1,c2,kind")
     project.dvc("repro")
     theta = values(project.json("metrics/theta.json"))
@@ -67,9 +67,11 @@ def test_from_a_wheel_to_a_queued_experiment_a_colleague_and_next_months_table(
     assert forgotten.stdout.startswith("## Out of date")
     colleague.git("checkout", ".")
     colleague.dvc("pull")
-    colleague.gdfit("verify")
+    before = contents(colleague.path)
+    assert "reproduce" in colleague.gdfit("verify").stdout
+    assert contents(colleague.path) == before
 
-    source.write_bytes(renamed.to_csv(index=False).encode("gbk"))
+    table(renamed[300:].to_csv(index=False).encode("gbk"), f"{NAME}/b.csv")
     assert "Replaced" in project.gdfit("use", source).stdout
     project.dvc("repro")
     assert project.gdfit("report", "--fail-if-worse", "1%").stdout.startswith("## Refreshed")
@@ -80,21 +82,18 @@ def test_from_git_into_two_subfolders_of_a_repository_with_stages_of_its_own(
 ):
     env, package = install(tmp_path / "env", f"git+{origin.path.as_uri()}")
     root = Project(tmp_path / "theirs", env)
-    cities, shards = (Project(root.path / name, env) for name in ("cities", "more/shards"))
+    cities, later = (Project(root.path / name, env) for name in ("cities", "more/later"))
     root.git("init", "-q")
     table("models/\n*.json\n", "theirs/.gitignore")
     table(THEIR_STAGES, "theirs/cities/dvc.yaml")
     table("greeting: hello # theirs\ntrain: {epochs: 3}", "theirs/cities/params.yaml")
-    table(FRAME[:100].to_csv(index=False), "shards/a.csv")
-    table(FRAME[100:].to_csv(index=False), "shards/b.csv")
     cities.gdfit("init", "--workflow")
-    shards.gdfit("init", tmp_path / "shards")
-    root.dvc("repro", "--all-pipelines")
+    later.gdfit("init")
+    cities.dvc("repro")
     root.commit("Add gdfit")
     assert (cities.path / "dvc.yaml").read_text().startswith(THEIR_STAGES)
     assert (cities.path / "greeting.md").exists()
     assert (root.path / ".github/workflows/gdfit.yml").exists()
-    assert shards.json("metrics/data.json")["rows"] == 400
     committed = json.loads(root.git("show", "HEAD:cities/models/model.json"))["theta"]
     assert values(committed) == pytest.approx([-3.8781377, 1.1912612], abs=5e-8)
 
@@ -102,10 +101,10 @@ def test_from_git_into_two_subfolders_of_a_repository_with_stages_of_its_own(
     assert ran == ["check", "fit", "evaluate", "plot"]
     report = root.gdfit("report", "--fail-if-worse", "1%", "--html", "report.html", fails=True)
     headings = [line.partition(":")[0] for line in report.stdout.splitlines() if "# " in line[:3]]
-    assert headings == ["# cities", "## Worse", "# more/shards", "## Unchanged"]
+    assert headings == ["# cities", "## Worse", "# more/later", "## Out of date"]
     assert "failed in cities" in report.stderr
-    assert root.gdfit("verify").stdout.count("reproduce") == 2
+    assert "reproduce" in cities.gdfit("verify").stdout
 
     with (package / "__init__.py").open("a") as code:
         code.write("# a later commit\n")
-    assert shards.stages_run("repro", "fit") == ["check", "load", "fit"]
+    assert cities.stages_run("repro", "fit") == ["check", "load", "fit"]

@@ -7,6 +7,7 @@ from contextlib import chdir
 
 import pandas as pd
 import pytest
+from dvc.repo import Repo
 from dvc.utils.hydra import apply_overrides
 from support import EXAMPLE, ROOT, contents, random_frame, run, run_stages, values
 
@@ -63,6 +64,11 @@ def test_the_baseline_and_the_predictions_are_the_published_ones(origin):
     baseline = origin.json("metrics/baseline.json")
     assert baseline["predictions"]["population=500"] == pytest.approx(592.62104, abs=5e-6)
     assert origin.json("metrics/predictions.json")["population=500"]["range"] == "outside the data"
+
+
+def test_the_model_is_an_artifact(origin):
+    with Repo(origin.path) as repo:
+        assert repo.artifacts.read()["dvc.yaml"]["gdfit-model"].path == "models/model.json"
 
 
 def test_the_real_exercise(tmp_path, shared, capsys):

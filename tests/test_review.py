@@ -1,16 +1,11 @@
 """`gdfit report` and `gdfit verify`, with real git and DVC."""
 
 import pytest
-from support import contents
 
 from gdfit.project.differences import differences
 
 
-def test_verify_and_report_on_a_fresh_clone_a_sweep_and_a_forgotten_repro(project):
-    before = contents(project.path)
-    assert "reproduce" in project.gdfit("verify").stdout
-    assert contents(project.path) == before
-
+def test_a_sweep_alone_a_forged_metric_and_a_forgotten_repro(project):
     project.edit("params.yaml", "[0.001, ", "[0.002, ")
     project.dvc("repro", "sweep")
     assert project.gdfit("report", "--fail-if-worse", "0").stdout.startswith("## Unchanged")

@@ -54,7 +54,12 @@ class Section(BaseModel):
     """A group of options that refuses unknown keys and wrong types."""
 
     model_config = ConfigDict(
-        extra="forbid", strict=True, frozen=True, allow_inf_nan=False, defer_build=True
+        extra="forbid",
+        strict=True,
+        frozen=True,
+        allow_inf_nan=False,
+        validate_default=True,
+        defer_build=True,
     )
 
     @model_validator(mode="before")
