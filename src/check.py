@@ -7,7 +7,8 @@ from pathlib import Path
 
 from gdfit.common.errors import GdfitError
 from gdfit.common.files import as_json, write
-from gdfit.common.stage import SETTINGS, SETTINGS_FILE, read_params, running
+from gdfit.common.running import running
+from gdfit.common.stage import SETTINGS, SETTINGS_FILE, read_params
 
 
 def would_enter_git(table: str) -> bool:

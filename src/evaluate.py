@@ -3,7 +3,8 @@
 from pathlib import Path
 
 from gdfit.common.files import write
-from gdfit.common.stage import DATA_FACTS, SETTINGS, as_experiment, read_params, running
+from gdfit.common.running import running
+from gdfit.common.stage import DATA_FACTS, SETTINGS, as_experiment, read_params
 from gdfit.model.model_file import MODEL, load
 from gdfit.model.prepared import read_prepared
 from gdfit.scoring.outputs import (

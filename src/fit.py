@@ -1,7 +1,8 @@
 """Stage: descends, and writes the model, theta and the cost history."""
 
 from gdfit.common.files import write
-from gdfit.common.stage import SETTINGS, as_experiment, read_params, running
+from gdfit.common.running import running
+from gdfit.common.stage import SETTINGS, as_experiment, read_params
 from gdfit.model.prepared import read_prepared
 from gdfit.solving.descent import fit  # the update rules are in this file
 from gdfit.solving.modelling import model_of, refuse_unfittable

@@ -3,7 +3,8 @@
 import os
 
 from gdfit.common.files import as_json, write
-from gdfit.common.stage import DATA_FACTS, read_params, running
+from gdfit.common.running import running
+from gdfit.common.stage import DATA_FACTS, read_params
 from gdfit.loading.load import load_table
 from gdfit.loading.outputs import data_facts, describe_data
 from gdfit.model.prepared import prepared_files

@@ -3,7 +3,8 @@
 from pathlib import Path
 
 from gdfit.common.files import read_json, write
-from gdfit.common.stage import SETTINGS, read_params, running
+from gdfit.common.running import running
+from gdfit.common.stage import SETTINGS, read_params
 from gdfit.figures.forking import side_by_side
 from gdfit.figures.gallery import figure_files
 from gdfit.model.model_file import BASELINE_MODEL, MODEL, load

@@ -4,7 +4,8 @@ import sys
 from pathlib import Path
 
 from gdfit.common.files import replacing
-from gdfit.common.stage import read_params, running
+from gdfit.common.running import running
+from gdfit.common.stage import read_params
 from gdfit.model.model_file import MODEL, load
 from gdfit.predicting.tables import preamble, write_predictions
 

@@ -1,7 +1,8 @@
 """Stage: tries each of sweep.alpha and sweep.method, in one process."""
 
 from gdfit.common.files import write
-from gdfit.common.stage import SETTINGS, as_experiment, read_params, running
+from gdfit.common.running import running
+from gdfit.common.stage import SETTINGS, as_experiment, read_params
 from gdfit.figures.descent import draw_sweep
 from gdfit.figures.style import png
 from gdfit.model.prepared import read_prepared

@@ -87,6 +87,12 @@ def test_an_experiment_changes_one_line_of_the_shipped_file(tmp_path):
 def test_one_plain_override_sets_any_key_that_people_vary(read, folder):
     overrides = [
         "batch_size=1",
+        "ridge=auto",
+        "lasso=auto",
+        "data.missing_values=[-999]",
+        "data.errors=robust",
+        "data.cluster=firm",
+        "data.dates=dmy",
         "data.formula='log(y) ~ x'",
         "data.categories=[rooms]",
         "data.missing=fill",

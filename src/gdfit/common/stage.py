@@ -2,15 +2,11 @@
 
 import re
 import shlex
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
-from functools import partial
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from gdfit.common.errors import reported
 from gdfit.common.params import Descent, Params, Reading, dotted_key, validated
-from gdfit.common.process import prepare_process
 from gdfit.common.yaml12 import parse_yaml
 
 PARAMS = Path("params.yaml")
@@ -25,14 +21,6 @@ DATA_FACTS = "data/prepared/data.json"
 OTHER_PARAMS = "other_params"
 # What `-S` would take for something other than text.
 _RESERVED_WORDS = ("true", "false", "null", "inf", "nan")
-
-
-@contextmanager
-def running(section: str = "data") -> Iterator[None]:
-    """Around a stage: a mistake ends it with one message, and the experiment that mends it."""
-    prepare_process()
-    with reported(partial(as_experiment, section=section)):
-        yield
 
 
 def _stored() -> dict[str, Any]:

@@ -14,7 +14,7 @@ Options = dict[str, Any]
 Scores = dict[str, Any]  # as in metrics/scores.json
 
 # The options that say what a file's cells mean. `missing` is part of the model instead.
-_OF_THE_TABLE = ({*Reading.model_fields} - {"missing"}) | {"case", "real_values"}
+_OF_THE_TABLE = ({*Reading.model_fields} - {"missing"}) | {"case", "numbers"}
 
 
 @dataclass(frozen=True)

@@ -22,7 +22,10 @@ EXAMPLE = "data/cities.txt"
 _SHARES_OF_LIMIT = (0.01, 0.03, 0.1, 0.3, 0.9, 1.2)
 # The options that name columns, and so mean nothing on a table with other columns.
 _NAMING_COLUMNS = {*Data.model_fields, "group", "time"}
-_BY_POSITION = ("target", "features", "ignore", "weight", "categories", "cluster", "group", "time")
+_BY_POSITION = {"target", "features", "ignore", "categories", "numbers"}
+_BY_POSITION |= {"weight", "cluster", "group", "time"}
+# The options that the same columns, saved another way, make wrong.
+_LAYOUT = ("separator", "decimal", "header", "encoding", "sheet")
 
 
 @dataclass(frozen=True)
@@ -101,10 +104,7 @@ def _kept_options(params: Params, table: Path, given: Mapping[str, Any]) -> dict
         before = _columns(present, params.options)
     else:
         before = Snapshot().columns
-    as_file_shows = {
-        name: None for name, field in Reading.model_fields.items() if not field.default
-    }
-    for options in (params.options, params.options | as_file_shows):
+    for options in (params.options, params.options | dict.fromkeys(_LAYOUT)):
         now = _columns(table, {**options, **given})
         if now and sorted(now) == sorted(before):
             return options if now == before else _by_name(options, before, Snapshot().target)
@@ -120,7 +120,7 @@ def _columns(table: Path, options: Mapping[str, Any]) -> list[str]:
         opened = open_table(table, validated(Reading, reading))
     except GdfitError:
         return []
-    return opened.names or [*(f"x{number}" for number in range(1, len(opened.head))), "y"]
+    return opened.names or [*(f"x{number}" for number in range(1, opened.width)), "y"]
 
 
 def _by_name(options: Mapping[str, Any], columns: list[str], target: str | None) -> dict[str, Any]:

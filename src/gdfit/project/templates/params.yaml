@@ -5,7 +5,8 @@ epsilon: 0.01            # target cost
 method: batch            # batch | momentum | minibatch | auto
 batch_size: 32           # for minibatch; 1 is stochastic descent
 scale: false             # descend on standardised columns
-ridge: 0                 # penalty on the standardised coefficients
+ridge: 0                 # penalty on the standardised coefficients, or auto
+lasso: 0                 # the same, but it sets some to 0
 data:
   path: data/cities.txt  # a file, or a folder of shards
   target:                # name or position from 1; empty is the last column
@@ -15,14 +16,18 @@ data:
   categories:            # list of number columns that are codes
   weight:                # column of row weights
   missing: error         # error | drop | fill
+  missing_values:        # list of further values that mean missing
   degree: 1              # highest power of each number column
   intercept: true
+  errors: classical      # classical | robust
+  cluster:               # column by which to cluster the errors
   case:                  # keep | merge, for levels that differ in letter case
   separator:             # from here on, empty means that the file shows it
   decimal:
   header:
   encoding:
   sheet:
+  dates:                 # dmy | mdy | ymd
 split:
   folds: 5
   holdout: 0             # share of the rows kept out of the fit
