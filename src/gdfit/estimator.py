@@ -17,7 +17,7 @@ from sklearn.utils.validation import (
 )
 
 from gdfit.common.errors import as_keywords
-from gdfit.common.params import sorted_options
+from gdfit.common.params import Descent, sorted_options
 from gdfit.common.rows import Floats
 from gdfit.loading.arrays import ArraySummary
 from gdfit.solving import descent
@@ -86,9 +86,8 @@ class GradientDescentRegressor(RegressorMixin, BaseEstimator):  # type: ignore[m
         return tags
 
     def _fit(self, X: ArrayLike, y: ArrayLike, weights: Any, earlier: ArraySummary | None) -> Self:
-        options = self.get_params()
-        options["intercept"] = options.pop("fit_intercept")
-        data, _, settings = sorted_options(options)
+        options = {name: getattr(self, name) for name in Descent.model_fields}
+        data, _, settings = sorted_options(options | {"intercept": self.fit_intercept})
         x, target, weights = self._validated(X, y, weights, reset=earlier is None)
         summary = ArraySummary.of(x, target, weights, settings, earlier)
         if not summary.is_finite:  # which spares a pass over X in all other cases

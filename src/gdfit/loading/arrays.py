@@ -17,7 +17,7 @@ from gdfit.model.factor import Factor, merged, piled
 from gdfit.model.folds import Folds
 from gdfit.model.terms import INTERCEPT, Part
 
-_BLOCK_CELLS = 2**19  # 4 MB, which stays in the processor's cache
+_BLOCK_CELLS = 2**21  # enough to make the cost of a task and of its Cholesky small
 _ROWS_A_COLUMN = 32  # in a block, so that merging factors costs little beside making them
 _ONE_FOLD, _FIVE_FOLDS = Split(folds=1), Split(folds=5)  # only a choice of penalty needs several
 _WEIGHT, _TARGET = "\0weight", "\0target"  # no column of X has these names

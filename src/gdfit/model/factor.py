@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -11,10 +12,12 @@ from gdfit.common.rows import Floats
 # Cholesky loses about 1e-16 / λ, where λ is the least eigenvalue of the scaled Gram matrix.
 _LEAST_EIGENVALUE = 1e-5
 _QR_IS_CHEAP = 50_000  # rows x columns², below which the checks on Cholesky cost more than QR
+_FEW_COLUMNS = 8  # with fewer, NumPy's loop along a row is mostly overhead
 _MEDIAN_ROWS = 15  # enough to land near the middle of a block
 _LEAST_SQUARE = 1e-250  # a sum of squares below this may have lost terms to underflow
-# A merge costs width³, so factors wait until they have this many more rows than columns.
+# A merge costs width³, so factors wait until they have a few rows a column, and this many.
 _PILE_ROWS, _PILE_FACTORS = 1000, 64
+_CACHED_CELLS = 2**18  # rows are shifted this many cells at a time, within the processor's cache
 
 
 @dataclass(frozen=True)
@@ -23,6 +26,7 @@ class Factor:
 
     matrix: Floats
     shift: Floats  # 0 for the column of ones
+    is_conditioned: bool = False  # known to have no near dependence among its columns
 
     @classmethod
     def empty(cls, width: int) -> Self:
@@ -35,14 +39,35 @@ class Factor:
         step = max(1, len(y) // _MEDIAN_ROWS)
         few = np.sort(np.column_stack([x[::step], y[::step]]), axis=0)
         shift = np.concatenate([[0], few[len(few) // 2]])
-        by_column = x.strides[0] <= x.strides[1] or x.shape[1] < 8
-        a = np.empty((len(y), len(shift)), order="F" if by_column else "C")
-        np.subtract(x, shift[1:-1], out=a[:, 1:-1])
-        np.subtract(y, shift[-1], out=a[:, -1])
-        a[:, 0] = 1
-        if weights is not None:
-            a *= np.sqrt(weights)[:, None]
-        return cls(a, shift).compressed()
+        step = max(_CACHED_CELLS // len(shift), 2 * len(shift))
+        if len(y) > step:
+            gram = np.zeros((len(shift), len(shift)))
+            for rows in (slice(start, start + step) for start in range(0, len(y), step)):
+                some_weights = None if weights is None else weights[rows]
+                gram += _gram(_shifted(x[rows], y[rows], some_weights, shift))
+            if (r := _cholesky(gram)) is not None:
+                return cls(r, shift, is_conditioned=True)
+        return cls(_shifted(x, y, weights, shift), shift).compressed()
+
+    @classmethod
+    def combined(cls, factors: Sequence[Self]) -> Self:
+        """`stacked` and `compressed`, but faster for factors that are combined again and again."""
+        filled = [factor for factor in factors if len(factor.matrix)]
+        rows, width = sum(len(factor.matrix) for factor in filled), len(factors[0].shift)
+        if len(filled) > 1 and rows > width and rows * width**2 > _QR_IS_CHEAP:
+            shift = filled[0].shift
+            gram = np.zeros((width, width))
+            for factor in filled:
+                gram += factor.gram
+            # Under another shift, each column gains a multiple of the constant.
+            moves = np.array([factor.shift - shift for factor in filled])
+            sums = np.array(
+                [f.gram[0] + f.gram[0, 0] / 2 * m for f, m in zip(filled, moves, strict=True)]
+            )
+            gram += np.vstack([moves, sums]).T @ np.vstack([sums, moves])
+            if (r := _cholesky(gram)) is not None:
+                return cls(r, shift, is_conditioned=True)
+        return cls.stacked(factors).compressed()
 
     @classmethod
     def stacked(cls, factors: Sequence[Self]) -> Self:
@@ -58,6 +83,11 @@ class Factor:
             matrix[start : start + moved] += factor.matrix[:moved, :1] * (factor.shift - shift)
             start += len(factor.matrix)
         return cls(matrix, shift)
+
+    @cached_property
+    def gram(self) -> Floats:
+        """FᵀF"""
+        return _gram(self.matrix)
 
     @property
     def weight(self) -> float:
@@ -94,7 +124,7 @@ def piled(factors: list[Factor]) -> list[Factor]:
     """The same rows, merged once enough have gathered to repay the width³ that a merge costs."""
     width = len(factors[0].shift)
     rows = sum(len(factor.matrix) for factor in factors)
-    if len(factors) < _PILE_FACTORS and rows <= 2 * width + _PILE_ROWS:
+    if len(factors) < _PILE_FACTORS and rows <= 4 * width + _PILE_ROWS:
         return factors
     return [Factor.stacked(factors).compressed()]
 
@@ -119,7 +149,7 @@ def triangular(a: Floats) -> Floats:
     It is square, unless A has fewer rows than columns. It may be A itself.
     """
     rows, width = a.shape
-    if rows <= width and not a[1:, 0].any() and not np.tril(a, -1).any():
+    if rows <= width and _is_triangular(a):
         return a
     if rows > width and rows * width**2 > _QR_IS_CHEAP and (r := _by_cholesky(a)) is not None:
         return r
@@ -133,9 +163,38 @@ def square_triangular(a: Floats) -> Floats:
     return r if rows == width else np.vstack([r, np.zeros((width - rows, width))])
 
 
+def _is_triangular(a: Floats) -> bool:
+    return not np.any(a, where=np.tri(len(a), a.shape[1], -1, bool))
+
+
+def _shifted(x: Floats, y: Floats, weights: Floats | None, shift: Floats) -> Floats:
+    """A itself, laid out in memory as x is."""
+    by_column = x.strides[0] <= x.strides[1] or x.shape[1] < _FEW_COLUMNS
+    a = np.empty((len(y), len(shift)), order="F" if by_column else "C")
+    np.subtract(x, shift[1:-1], out=a[:, 1:-1])
+    np.subtract(y, shift[-1], out=a[:, -1])
+    a[:, 0] = 1
+    if weights is not None:
+        a *= np.sqrt(weights)[:, None]
+    return a
+
+
+def _gram(a: Floats) -> Floats:
+    """AᵀA. The BLAS routine for it is slow on three columns."""
+    return a.T @ a if a.shape[1] > 3 else np.array([column @ a for column in a.T])
+
+
+def _cholesky(gram: Floats) -> Floats | None:
+    """R with RᵀR = gram, if no column is 0 or nearly a sum of the others."""
+    squares = gram.diagonal()
+    if np.all((squares > _LEAST_SQUARE) & np.isfinite(squares)) and _well_conditioned(gram):
+        return np.asarray(np.linalg.cholesky(gram).T, float)
+    return None
+
+
 def _by_cholesky(a: Floats) -> Floats | None:
-    # The BLAS routine for AᵀA is slow on very few columns.
-    gram = a.T @ a if a.shape[1] > 3 else np.array([column @ a for column in a.T])
+    """Also where some columns are 0, or where only the target is nearly a sum of the others."""
+    gram = _gram(a)
     squares = gram.diagonal()
     used = squares > _LEAST_SQUARE
     if not np.isfinite(squares).all() or a[:, ~used].any():  # overflow or underflow

@@ -90,8 +90,8 @@ class Folds:
 
     def factor(self, groups: Groups, design: Design) -> Factor:
         """The factor of these groups, over the design's terms."""
-        stacked = Factor.stacked([self.factors[group] for group in groups])
-        return as_terms(stacked.compressed(), self.monomials, design)
+        combined = Factor.combined([self.factors[group] for group in groups])
+        return as_terms(combined, self.monomials, design)
 
     def problem(self, groups: Groups, penalised: bool = False) -> Problem:
         """The problem of fitting these groups, with nothing learned from any other."""

@@ -12,6 +12,7 @@ from gdfit.model.factor import Factor, norms, square_triangular, triangular
 from gdfit.model.rank import has_full_rank, independent
 
 _REDUNDANT = 1e-11  # of a column's size: the most that factoring by Cholesky may lose
+_CLEAR = 1e-9  # noise this small hides no column of a well-conditioned factor
 _ARITHMETIC = 64 * EPSILON  # what a few dozen operations on a number near 1 may lose
 
 
@@ -41,6 +42,7 @@ class Problem:
     weight: float
     penalised: bool  # a penalty tells redundant terms apart, so they may stay
     measurement: Measurement | None = None
+    is_conditioned: bool = False  # as the factor's
 
     @classmethod
     def of(
@@ -60,7 +62,7 @@ class Problem:
         r[:, :-1] /= design.spread
         sizes = near_shift if design.intercept else norms(r[:, :-1])
         noise = design.rounding + _ARITHMETIC + _REDUNDANT * sizes
-        return cls(design, r, noise, rows, weight, penalised, measurement)
+        return cls(design, r, noise, rows, weight, penalised, measurement, factor.is_conditioned)
 
     @cached_property
     def variance(self) -> float:
@@ -86,6 +88,12 @@ class Problem:
         """The positions of the terms that get a theta."""
         chosen = self.candidates
         if self.penalised or not chosen:
+            return chosen
+        if (
+            self.is_conditioned
+            and self.design.intercept
+            and np.all(self.noise < _CLEAR * norms(self.factor[:, :-1]))
+        ):
             return chosen
         if len(chosen) <= len(self.factor):
             r = square_triangular(self._columns(chosen))

@@ -10,6 +10,7 @@ from gdfit.model.distributions import f_tail, t_quantile, t_tails
 from gdfit.model.model import CONFIDENCE
 from gdfit.model.problem import Problem
 from gdfit.model.score import explained
+from gdfit.model.spectrum import spectral_norm
 from gdfit.model.triangles import inverted
 from gdfit.solving.modelling import uncertainty_of, why_no_errors
 from gdfit.solving.result import Fit
@@ -69,7 +70,7 @@ def infer(fit: Fit) -> Inference:
 
     uncertainty = uncertainty_of(fit)
     freedom = uncertainty.freedom
-    stderr = _lengths(problem.design.expansion[problem.kept] @ uncertainty.root)
+    stderr = _lengths(problem.of_kept(problem.design.thetas(uncertainty.root.T)).T)
     margin = t_quantile(CONFIDENCE, freedom) * stderr
     found = replace(
         found,
@@ -123,14 +124,7 @@ def _condition_number(fit: Fit) -> float | None:
     if fit.penalty.lasso or fit.exact.objective.is_wide:  # X may well be singular
         return None
     r = fit.exact.objective.triangle[:-1, :-1]
-    to_theta = units.thetas(np.eye(len(r))).T
     forward = problem.raw
     if fit.penalty.ridge:  # its rows count too
         forward = np.vstack([forward, np.diag(math.sqrt(fit.penalty.ridge) * problem.deviations)])
-    return _spectral_norm(forward) * _spectral_norm(to_theta @ inverted(r))
-
-
-def _spectral_norm(matrix: Floats) -> float:
-    largest = np.abs(matrix).max()
-    scaled = matrix / largest
-    return float(largest * np.sqrt(np.linalg.eigvalsh(scaled.T @ scaled)[-1]))
+    return spectral_norm(forward) * spectral_norm(units.thetas(inverted(r).T))

@@ -19,7 +19,6 @@ from gdfit.solving.batches import Batches
 from gdfit.solving.loop import descend
 from gdfit.solving.objective import Objective
 from gdfit.solving.penalised import optimum
-from gdfit.solving.proximal import restarted_momentum, rough_curvature
 from gdfit.solving.result import Fit, Run, refuse_divergence
 from gdfit.solving.search import penalty_for
 from gdfit.solving.stopping import Stopping, alpha_limit
@@ -27,7 +26,7 @@ from gdfit.solving.units import units_for
 
 _SETTLED = 1e-10  # of the first gradient: conjugate gradients leave the rest to the Newton step
 _NEAR = 1e-3  # of the lasso: with no steeper slope, nearly all terms have their final signs
-_MOST_PROXIMAL_STEPS = 500  # past these, Newton steps on the active terms are faster
+_MOST_PROXIMAL_STEPS = 200  # past these, the last step gets there sooner
 _LEAST_RIDGE = 1e-12  # a smaller one is too near rounding to tell redundant terms apart
 
 
@@ -49,6 +48,16 @@ def momentum(objective: Objective, alpha: float) -> Iterator[Floats]:
         ahead = theta + beta * (theta - before)
         theta, before = ahead - alpha * objective.gradient(ahead), theta
         yield theta
+
+
+def restarted_momentum(objective: Objective, alpha: float) -> Iterator[Floats]:
+    """For a lasso, where μ may be 0: momentum in full, but dropped after each move uphill."""
+    theta = ahead = np.zeros(objective.size)
+    while True:
+        theta, before = objective.prox(ahead - alpha * objective.gradient(ahead), alpha), theta
+        yield theta
+        went_uphill = (ahead - theta) @ (theta - before) > 0
+        ahead = theta if went_uphill else theta + (theta - before)
 
 
 def minibatch(size: int, batches: Iterable[Objective], alphas: Iterable[float]) -> Iterator[Floats]:
@@ -106,10 +115,11 @@ def auto(objective: Objective, maxloop: int) -> Iterator[Floats]:
 
 
 def auto_with_lasso(objective: Objective, maxloop: int) -> Iterator[Floats]:
-    """Proximal descent until it is near, and last Newton steps on the terms that are not 0."""
+    """Proximal descent until it is near, and last a step that solves for the optimum."""
     theta = np.zeros(objective.size)
-    steps = restarted_momentum(objective, 1 / rough_curvature(objective), theta)
-    for theta in islice(steps, min(maxloop - 1, _MOST_PROXIMAL_STEPS)):
+    count = min(maxloop - 1, _MOST_PROXIMAL_STEPS)
+    steps = restarted_momentum(objective, 1 / objective.greatest_curvature) if count else ()
+    for theta in islice(steps, count):
         yield theta
         if np.abs(objective.slope(theta)).max() <= _NEAR * objective.lasso:
             break
@@ -135,9 +145,8 @@ def exact_fit(folds: Folds, settings: Descent, groups: Groups | None = None) -> 
 
 
 def _direct(settings: Descent) -> Descent:
-    """Leaves `auto` room for its Newton step alone. Under a lasso, that needs a start nearby."""
-    maxloop = _MOST_PROXIMAL_STEPS + 2 if settings.lasso else 1
-    return settings.model_copy(update={"method": "auto", "maxloop": maxloop})
+    """Leaves `auto` room for its last step alone."""
+    return settings.model_copy(update={"method": "auto", "maxloop": 1})
 
 
 def _run(
@@ -151,7 +160,7 @@ def _run(
 
     alpha = 1 / objective.greatest_curvature if settings.alpha == "auto" else settings.alpha
     if settings.method == "momentum" and penalty.lasso:
-        steps = restarted_momentum(objective, alpha, np.zeros(objective.size))
+        steps = restarted_momentum(objective, alpha)
     elif settings.method == "momentum":
         steps = momentum(objective, alpha)
     elif settings.method == "minibatch" and settings.batch_size < problem.rows:

@@ -12,6 +12,7 @@ from gdfit.model.folds import Folds
 from gdfit.model.model import TOO_FAR, Model, Uncertainty
 from gdfit.model.problem import Problem
 from gdfit.model.terms import columns_in
+from gdfit.model.triangles import inverted
 from gdfit.model.variables import is_category
 from gdfit.solving.result import Fit
 
@@ -49,9 +50,7 @@ def uncertainty_of(fit: Fit) -> Uncertainty:
     freedom = problem.rows - len(problem.kept)
     per_weight = 2 * fit.exact.cost / freedom
     r = problem.r[:-1, :-1]
-    root = (
-        np.sqrt(per_weight) * np.linalg.inv(r) * np.sign(r.diagonal())
-    )  # QR's signs are arbitrary
+    root = np.sqrt(per_weight) * inverted(r) * np.sign(r.diagonal())  # QR's signs are arbitrary
     if len(problem.kept) < len(problem.design.terms):
         root = problem.lift @ root
     return Uncertainty(fit.exact.coefficients, root + 0.0, per_weight * problem.weight, freedom)

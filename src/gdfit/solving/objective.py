@@ -9,6 +9,7 @@ import numpy as np
 from gdfit.common.rows import Floats
 from gdfit.model.factor import square_triangular
 from gdfit.model.problem import Anchor
+from gdfit.model.spectrum import greatest_eigenvalue
 from gdfit.model.triangles import solved
 
 
@@ -38,8 +39,9 @@ class Objective:
         return self.size > len(self.y)
 
     def with_penalty(self, ridge: float, lasso: float) -> Self:
-        """The same rows under another penalty. They share XᵀX, which is costly."""
+        """The same rows under another penalty. They share XᵀX and Xᵀy, which are costly."""
         other = replace(self, ridge=ridge, lasso=lasso)
+        vars(other)["pull"] = self.pull
         if not self.is_wide:
             vars(other)["_gram"] = self._gram
         return other
@@ -60,9 +62,9 @@ class Objective:
     def bend(self, direction: Floats) -> Floats:
         """H d, for the Hessian H: how the gradient changes along a direction."""
         if self.is_wide:  # then H would be larger than X
-            return np.asarray(direction @ self.x.T @ self.x + self.shrinkage * direction)
-        bend: Floats = direction.dot(self.hessian)
-        return bend
+            bend = direction @ self.x.T @ self.x
+            return bend + self.shrinkage * direction if self.ridge else bend
+        return np.asarray(direction.dot(self.hessian))
 
     def prox(self, theta: Floats, alpha: float) -> Floats:
         """The lasso's part of a step: each coefficient moves towards 0, and stops there."""
@@ -84,15 +86,17 @@ class Objective:
             errors = r @ theta - self.triangle[:-1, -1]
         return solved(r, errors)
 
-    @property
+    @cached_property
     def least_curvature(self) -> float:
         """μ, the least eigenvalue of H."""
-        return max(float(self._curvatures[0]), 0.0)
+        if self.is_wide and (not self.ridge or np.isin(self.scales, (0, 1)).all()):
+            return min(self.ridge, 1)  # XᵀX adds nothing in some direction; the intercept's is 1
+        return max(float(np.linalg.eigvalsh(self.hessian)[0]), 0.0)
 
-    @property
+    @cached_property
     def greatest_curvature(self) -> float:
         """L, the greatest eigenvalue of H."""
-        return float(self._curvatures[-1])
+        return greatest_eigenvalue(self.bend, self.size)
 
     @cached_property
     def pull(self) -> Floats:
@@ -121,16 +125,6 @@ class Objective:
             penalty = np.column_stack([np.diag(np.sqrt(self.shrinkage)), np.zeros(self.size)])
             rows = np.vstack([rows, penalty])
         return square_triangular(rows)
-
-    @cached_property
-    def _curvatures(self) -> Floats:
-        """The eigenvalues of H, or at least the two extremes, in order."""
-        is_standardised = np.isin(self.scales, (0, 1)).all()
-        if not self.is_wide or (self.ridge and not is_standardised):
-            return np.asarray(np.linalg.eigvalsh(self.hessian), float)
-        # XᵀX has the eigenvalues of the smaller XXᵀ, and zeros. The intercept's own is 1.
-        greatest = np.linalg.eigvalsh(self.x @ self.x.T)[-1] + self.ridge
-        return np.array([min(self.ridge, 1), greatest])
 
 
 def shrunk(values: Floats, by: Floats) -> Floats:

@@ -12,7 +12,7 @@ from gdfit.common.errors import GdfitError
 from gdfit.common.rows import Floats, Indices
 from gdfit.model.design import EPSILON
 from gdfit.solving.objective import Objective
-from gdfit.solving.proximal import SideBySide, near_optima, rough_curvature
+from gdfit.solving.splitting import Splitting
 
 _OPTIMAL = 1e-12  # of the first gradient: no slope is steeper where the conditions are met
 # Added to the diagonal of H, so that duplicated terms have a Newton step too. The next step takes
@@ -25,16 +25,23 @@ _LEAST_ENTERING = 10
 _FINE_MISS, _COARSE_MISS = 1e-4, 1e-2
 _MANY_TERMS = 150  # from here on time matters, so a path is coarse, and computed in float32
 _LEAST_FLOAT32_LASSO = 1e-4  # of the target's deviation: its hundredth is still above rounding
-_CELLS_A_STRETCH = 25_000  # of thetas that descend together; the next ones start where they end
+# Of thetas that descend together. The next stretch starts where they end.
+_CELLS_A_STRETCH, _LEAST_STRETCH = 25_000, 10
+_HUGE = 1e20
 
 
 def optimum(objective: Objective, theta: Floats) -> Floats:
-    """The exact one, from a point near it."""
+    """The exact one, from any point."""
     slopes = _slopes_of(objective)
-    if objective.lasso:
-        found = _lasso_optimum(slopes, theta[objective.size - slopes.size :])
-    else:
-        found = _ridge_optima(slopes, np.array([objective.ridge]))[0]
+    ridges, lassos = np.array([objective.ridge]), np.array([objective.lasso])
+    found = np.zeros(slopes.size)
+    if slopes.size and slopes.y.any() and objective.lasso:
+        start = theta[objective.size - slopes.size :]
+        if not slopes.is_wide:  # else few terms can be active
+            start = _near_optima(slopes, ridges, lassos, start)[0]
+        found = _lasso_optimum(slopes, start)
+    elif slopes.size:
+        found = _ridge_optima(slopes, ridges)[0]
     return np.append(objective.pull[: objective.size - slopes.size], found)
 
 
@@ -42,11 +49,10 @@ def optima_along(unpenalised: Objective, ridges: Floats, lassos: Floats) -> Floa
     """A row for each pair of penalties, which come strongest first."""
     slopes = _slopes_of(unpenalised)
     thetas = np.tile(unpenalised.pull, (len(ridges), 1))  # right for the intercept
-    if slopes.size and slopes.y.any():
-        found = (
-            _lasso_optima(slopes, ridges, lassos) if lassos.any() else _ridge_optima(slopes, ridges)
-        )
-        thetas[:, -slopes.size :] = found
+    if slopes.size and slopes.y.any() and lassos.any():
+        thetas[:, -slopes.size :] = _lasso_optima(slopes, ridges, lassos)
+    elif slopes.size:
+        thetas[:, -slopes.size :] = _ridge_optima(slopes, ridges)
     return thetas
 
 
@@ -70,25 +76,36 @@ def _ridge_optima(slopes: Objective, ridges: Floats) -> Floats:
 
 
 def _lasso_optima(slopes: Objective, ridges: Floats, lassos: Floats) -> Floats:
-    """By proximal descent. Where that is slow, as on very alike terms, by the active terms."""
-    unit = float(np.linalg.norm(slopes.y))
+    """Each from the one before, while few terms are active. The rest side by side."""
+    thetas, theta = np.zeros((len(lassos), slopes.size)), np.zeros(slopes.size)
+    for row, penalty in enumerate(zip(ridges, lassos, strict=True)):
+        if np.count_nonzero(theta) > min(_MANY_TERMS, slopes.size // 4):
+            thetas[row:] = _near_optima(slopes, ridges[row:], lassos[row:], theta)
+            break
+        thetas[row] = theta = _lasso_optimum(slopes.with_penalty(*penalty), theta)
+    return thetas
+
+
+def _near_optima(slopes: Objective, ridges: Floats, lassos: Floats, start: Floats) -> Floats:
+    """By splitting, and where that is slow, as on very alike terms, by the active terms."""
+    unit = float(np.linalg.norm(slopes.y))  # so that any target is within the range of a float32
     is_coarse = slopes.size >= _MANY_TERMS
     miss = _COARSE_MISS if is_coarse else _FINE_MISS
-    kind: Any = (
-        np.float32 if is_coarse and lassos.min() > _LEAST_FLOAT32_LASSO * unit else np.float64
-    )
-    scaled = Objective(*(a.astype(kind) for a in (slopes.x, slopes.y / unit, slopes.scales)))
-    curvature, thetas = rough_curvature(scaled), np.zeros((len(lassos), slopes.size))
-    stretches = min(-(-thetas.size // _CELLS_A_STRETCH), len(lassos) // 10)
-    for rows in np.array_split(np.arange(len(lassos)), stretches):
-        columns = (values[rows, None].astype(kind) for values in (ridges, lassos / unit))
-        penalties = SideBySide(scaled, *columns)
-        start = thetas[max(rows[0] - 1, 0)] / unit
-        near = near_optima(penalties, curvature, start.astype(kind), miss)
-        thetas[rows] = near.astype(float) * unit
-        for row in rows[penalties.misses(near) > miss]:
-            penalised = slopes.with_penalty(ridges[row], lassos[row])
-            thetas[row] = _lasso_optimum(penalised, thetas[max(row - 1, 0)], miss * lassos[row])
+    is_within_float32 = lassos.min() > _LEAST_FLOAT32_LASSO * unit
+    kind: Any = np.float32 if is_coarse and is_within_float32 else np.float64
+    splitting = Splitting(Objective(slopes.x, slopes.y / unit, slopes.scales), kind)
+    # Past these, every slope is 0 or next to it, and a float32 would overflow.
+    ridges, lassos = np.minimum(ridges, _HUGE), np.minimum(lassos, _HUGE * unit)
+    thetas = np.zeros((len(lassos), slopes.size))
+    step = max(_CELLS_A_STRETCH // slopes.size, _LEAST_STRETCH)
+    for first in range(0, len(lassos), step):
+        rows = slice(first, first + step)
+        near, misses = splitting.near_optima(ridges[rows], lassos[rows] / unit, start / unit, miss)
+        for row, (theta, missed) in enumerate(zip(near * unit, misses, strict=True), first):
+            if missed > miss:
+                penalised = slopes.with_penalty(ridges[row], lassos[row])
+                theta = _lasso_optimum(penalised, start if row else theta, miss * lassos[row])
+            thetas[row] = start = theta
     return thetas
 
 

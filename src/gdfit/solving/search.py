@@ -90,13 +90,13 @@ def penalty_for(folds: Folds, settings: Descent, groups: Groups) -> tuple[Penalt
 def _path(problem: Problem, settings: Descent) -> list[Penalty]:
     """With both on auto, the ridge follows the lasso, as in glmnet's elastic net at alpha 0.5."""
     if settings.lasso != "auto":
-        return [Penalty(ridge, settings.lasso) for ridge in _spaced(*_RIDGES)]
+        return [Penalty(ridge, float(settings.lasso)) for ridge in _spaced(*_RIDGES)]
     objective = StandardUnits(problem).objective(Penalty())
     # From here up, every slope is 0.
     top = float(np.abs(objective.pull * objective.scales).max(initial=0)) or 1.0
     lassos = _spaced(top, top * _depth(problem, top))
     if settings.ridge != "auto":
-        return [Penalty(settings.ridge, lasso) for lasso in lassos]
+        return [Penalty(float(settings.ridge), lasso) for lasso in lassos]
     deviation = problem.variance**0.5 or 1.0
     return [Penalty(lasso / deviation, lasso) for lasso in lassos]
 

@@ -1,0 +1,53 @@
+"""The shortcuts for wide models, against NumPy's general routines."""
+
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.api as sm
+from numpy.testing import assert_allclose
+from support import matrices, random_frame, values
+
+import gdfit
+from gdfit.model.factor import Factor
+from gdfit.model.spectrum import spectral_norm
+from gdfit.model.triangles import inverted, solved
+
+
+@pytest.mark.parametrize("size", [1, 65, 203])
+def test_triangles_by_halves(size):
+    random = np.random.default_rng(size)
+    r, b = np.linalg.qr(random.normal(size=(2 * size, size)), mode="r"), random.normal(size=size)
+    assert_allclose(r @ solved(r, b), b)
+    assert_allclose(inverted(r) @ r, np.eye(size), atol=1e-12)
+
+
+@pytest.mark.parametrize("shape", [(5, 3), (900, 300), (20, 400), (1, 150)])
+def test_the_spectral_norm(shape):
+    matrix = np.random.default_rng(0).normal(size=shape)
+    assert spectral_norm(1e200 * matrix) == pytest.approx(1e200 * np.linalg.norm(matrix, 2), 1e-11)
+
+
+@pytest.mark.parametrize("duplicated", [False, True])
+def test_combined_factors_stand_for_all_their_rows(monkeypatch, duplicated):
+    monkeypatch.setattr("gdfit.model.factor._CACHED_CELLS", 1000)
+    random = np.random.default_rng(0)
+    x = random.normal(size=(900, 30)) + np.linspace(0, 5, 900)[:, None]
+    x[:, 0] = x[:, 1] if duplicated else x[:, 0]
+    y, weights = random.normal(size=900), random.uniform(1, 3, 900)
+    parts = [Factor.of(x[rows], y[rows], weights[rows]) for rows in np.split(np.arange(900), 3)]
+    factor = Factor.combined(parts)
+    rows = (np.column_stack([np.ones(900), x, y]) - factor.shift) * np.sqrt(weights)[:, None]
+    assert_allclose(factor.matrix.T @ factor.matrix, rows.T @ rows, atol=1e-9)
+    assert factor.is_conditioned != duplicated
+
+
+def test_a_model_of_many_terms_agrees_with_statsmodels(small_blocks):
+    small_blocks(2**20, 200)
+    frame = random_frame(0, 1500, 130)
+    x, y = matrices(frame)
+    theirs, result = sm.OLS(y, x).fit(method="qr"), gdfit.fit(frame)
+    assert_allclose(values(result.theta), theirs.params, rtol=1e-7)
+    assert_allclose(values(result.exact["stderr"]), theirs.bse, rtol=1e-8)
+    assert result.exact["condition_number"] == pytest.approx(np.linalg.cond(x), rel=1e-8)
+    greatest = np.linalg.eigvalsh(pd.DataFrame(x[:, 1:]).corr())[-1]
+    assert result.alpha_limit == pytest.approx(2 / greatest, rel=1e-10)
