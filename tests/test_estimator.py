@@ -3,6 +3,7 @@ import tracemalloc
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
@@ -75,3 +76,28 @@ def test_it_is_not_silent_about_a_poor_fit():
         GradientDescentRegressor(alpha=1e-9).fit(x[:, 1:], y)
     with pytest.raises(ValueError, match="stability limit"):
         GradientDescentRegressor(alpha=9).fit(x[:, 1:], y)
+
+
+def test_sparse_x_gives_the_dense_fit():
+    x, y = matrices(random_frame(0, levels=4), intercept=False)
+    dense, model = (GradientDescentRegressor().fit(a, y) for a in (x, sparse.csc_array(x)))
+    assert_allclose(model.coef_, dense.coef_)
+    assert_allclose(model.predict(sparse.coo_matrix(x)), dense.predict(x))
+
+
+@pytest.mark.parametrize("options", [{}, {"lasso": 0.1}, {"method": "minibatch", "scale": True}])
+def test_rows_of_weight_0_have_no_effect_whatever_they_hold(options):
+    x, y = map(np.array, matrices(random_frame(0), intercept=False))
+    weights = np.arange(300) % 3
+    clean = GradientDescentRegressor(**options).fit(
+        x[weights > 0], y[weights > 0], weights[weights > 0]
+    )
+    x[::6], x[3::6], y[::9] = np.nan, 1e300, np.inf
+    assert_allclose(GradientDescentRegressor(**options).fit(x, y, weights).coef_, clean.coef_)
+
+
+def test_minibatch_takes_the_pipelines_steps():
+    frame = random_frame(0)
+    options = {"method": "minibatch", "batch_size": 10, "scale": True}
+    model = GradientDescentRegressor(**options).fit(*matrices(frame, intercept=False))
+    assert_allclose(model.cost_history_, gdfit.fit(frame, **options).history.costs)

@@ -123,6 +123,8 @@ class GradientDescentRegressor(RegressorMixin, BaseEstimator):  # type: ignore[m
                 unchecked | {"accept_sparse": "csr"},
                 unchecked | {"ensure_2d": False},
             ),
+            # Converting what needs none would be a quarter of a small fit's time.
+            skip_check_array=_is_ready(X, dimensions=2) and _is_ready(y, dimensions=1),
         )
         target = column_or_1d(target, warn=True) if target.ndim != 1 else target
         if x.shape[0] != len(target):
@@ -130,3 +132,9 @@ class GradientDescentRegressor(RegressorMixin, BaseEstimator):  # type: ignore[m
         if weights is not None:
             weights = _check_sample_weight(weights, x, dtype=np.float64, ensure_non_negative=True)
         return x, np.asarray(target, float), weights
+
+
+def _is_ready(array: object, dimensions: int) -> bool:
+    if type(array) is not np.ndarray:
+        return False
+    return bool(array.dtype == np.float64 and array.ndim == dimensions and array.size)

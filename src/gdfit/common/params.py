@@ -88,8 +88,8 @@ class Descent(Section):
         default=32, ge=1, description="rows in each batch of minibatch; 1 is stochastic descent"
     )
     scale: bool = Field(default=False, description="descend on standardised columns")
-    ridge: Strength = Field(default=0, description="penalty on squared standardised coefficients")
-    lasso: Strength = Field(default=0, description="the same on their sizes; it sets some to 0")
+    ridge: Strength = Field(default=0.0, description="penalty on squared standardised coefficients")
+    lasso: Strength = Field(default=0.0, description="the same on their sizes; it sets some to 0")
 
     @model_validator(mode="before")
     @classmethod

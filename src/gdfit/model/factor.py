@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Self
 
 import numpy as np
@@ -40,14 +40,16 @@ class Factor:
         few = np.sort(np.column_stack([x[::step], y[::step]]), axis=0)
         shift = np.concatenate([[0], few[len(few) // 2]])
         step = max(_CACHED_CELLS // len(shift), 2 * len(shift))
-        if len(y) > step:
-            gram = np.zeros((len(shift), len(shift)))
-            for rows in (slice(start, start + step) for start in range(0, len(y), step)):
-                some_weights = None if weights is None else weights[rows]
-                gram += _gram(_shifted(x[rows], y[rows], some_weights, shift))
+        runs = [slice(start, start + step) for start in range(0, len(y), step)]
+
+        def shifted(rows: slice) -> Floats:
+            return _shifted(x[rows], y[rows], None if weights is None else weights[rows], shift)
+
+        if len(runs) > 1:
+            gram = reduce(np.add, (_gram(shifted(rows)) for rows in runs))
             if (r := _cholesky(gram)) is not None:
                 return cls(r, shift, is_conditioned=True)
-        return cls(_shifted(x, y, weights, shift), shift).compressed()
+        return cls.stacked([cls(shifted(rows), shift).compressed() for rows in runs]).compressed()
 
     @classmethod
     def combined(cls, factors: Sequence[Self]) -> Self:
