@@ -9,7 +9,7 @@ from gdfit.common.rows import Floats, Rows
 from gdfit.figures.style import GREY, LINES, Labels, label, scatter
 from gdfit.figures.ticks import DATES
 from gdfit.model.model import CONFIDENCE, Model
-from gdfit.model.variables import RowError, in_units, numbers_of, operation_of, untransformed
+from gdfit.model.variables import RowError, in_units, numbers_of, untransformed
 
 _GRID = 200  # points of a curve
 _SAME = 0.004  # of the target's span: two predictions this near are a pixel or two apart
@@ -92,7 +92,7 @@ def _draw_predicted(
         scatter(axes, actual, values, title, colour)
     ends = [actual.min(), actual.max()]
     axes.plot(ends, ends, color=GREY, lw=1, label="perfect prediction")
-    if all(operation_of(fitted) == "log" for fitted in targets):
+    if all(fitted == ("log", target) for fitted in targets):
         axes.set(xscale="log", yscale="log")
     title = label(labels, target)
     axes.set(xlabel=f"Actual {title}\n({name})", ylabel=f"Predicted {title}")

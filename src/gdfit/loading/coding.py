@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from itertools import combinations, product
 
 from gdfit.common.errors import GdfitError
@@ -15,6 +16,7 @@ from gdfit.model.variables import (
     columns_of,
     gap_of,
     is_category,
+    level_of,
     name_of,
     numbers_read,
     operation_of,
@@ -56,13 +58,21 @@ def ordered_levels(
     if MISSING_LEVEL in found:
         levels.append(MISSING_LEVEL)
     if reference is not None:
-        if (chosen := find(levels, reference)) is None:
+        if (chosen := _position(levels, reference)) is None:
             raise GdfitError(
                 f"formula: {name_of(variable)} has no level {reference!r} to be the reference. "
                 f"Choose among {listing(levels)}"
             )
         first = chosen
     return [levels[first], *levels[:first], *levels[first + 1 :]]
+
+
+def _position(levels: list[str], wanted: str) -> int | None:
+    """Of a level as typed; failing that, of the same number, as 2 is for 2.0."""
+    at = find(levels, wanted)
+    with suppress(ValueError):
+        return find(levels, level_of(float(wanted))) if at is None else at
+    return at
 
 
 def coded_terms(

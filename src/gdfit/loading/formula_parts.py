@@ -6,34 +6,38 @@ import re
 from collections.abc import Callable
 
 from gdfit.common.errors import GdfitError
-from gdfit.common.names import listing
+from gdfit.common.names import listing, shortened
+from gdfit.loading.formula_tokens import ALLOWED, NUMBER, Token, tokens_of
 from gdfit.model.design_file import MAX_POWER
 from gdfit.model.terms import Part
 from gdfit.model.variables import (
-    DATE_PARTS,
-    FUNCTIONS,
     Variable,
     columns_of,
     is_category,
-    level_of,
     name_of,
 )
 
-_ALLOWED = (*FUNCTIONS, "I", "C", *DATE_PARTS)
+_INSTEAD = {
+    "poly": "write the powers, as in x + x^2",
+    "q": "put the name in `backticks`",
+    "log2": "use log, which gives the same fit",
+    "log10": "use log, which gives the same fit",
+}
+_MOST_QUOTED = 80  # characters of a formula in a message
 _OPERATORS = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.Pow: "^"}
-_NUMBER = r"(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
-_TOKEN = re.compile(
-    rf"""`(?P<quoted>[^`]+)`
-    | (?P<text>'[^']*'|"[^"]*")
-    | (?P<number>{_NUMBER})(?![\w.])
-    | (?P<function>[^\W\d][\w.]*)(?=\s*\()
-    | (?P<name>\w[\w.]*)
-    | (?P<sign>\*\*|\S)""",
+_SIGNS = ("~", "+", "-", "*", ":", "/", "(", ")", ".", "|", "^")
+_BRACKETED_PART = re.compile(r"\( (p\d+) \)")
+# x ^ 2, x ^ - 1, or x ^ ( 1 / 3 )
+_POWER_OF_PART = re.compile(
+    rf"""(?P<base>p\d+) [ ]\^[ ] (?P<bracket>\([ ])? (?P<over>-?[ ]?{NUMBER})
+    (?(bracket) (?:[ ]/[ ](?P<under>{NUMBER}))? [ ]\) ) (?!\S|[ ]\^)""",
     re.VERBOSE,
 )
-_SIGNS = ("~", "+", "-", "*", ":", "/", "(", ")", ".", "|", "^", "**")
-_BRACKETED_PART = re.compile(r"\( (p\d+) \)")
-_POWER_OF_PART = re.compile(rf"(p\d+) \^ (-? ?{_NUMBER})")
+_LOOSE_NUMBER = re.compile(rf"(?<!\S)(?<!\^ )(?:[01](?= [*/:])|(?![01](?!\S)){NUMBER})(?!\S)")
+
+
+class _NotUnderstoodError(Exception):
+    """Python's syntax, but none of a formula's."""
 
 
 def mistake(problem: str, **fix: object) -> GdfitError:
@@ -61,51 +65,61 @@ class Parts:
 
     def replaced(self, formula: str) -> str:
         """The formula, with placeholders for its parts."""
-        tokens = list(_TOKEN.finditer(formula))
-        for name in (token["function"] for token in tokens if token["function"]):
-            if name not in _ALLOWED:
-                raise mistake(f"there is no function {name}; use {listing(_ALLOWED)}")
-        words = []
+        tokens = tokens_of(formula)
+        for token in tokens:
+            _check(token, formula)
+        words: list[str] = []
         while tokens:
             token = tokens[0]
-            length = _call_length(tokens) if token["function"] else 1
-            if token["number"] or token["sign"] in _SIGNS:
-                words.append("^" if token[0] == "**" else token[0])
+            length = _call_length(tokens) if token.kind == "function" else 1
+            if token.kind == "number" or (token.kind == "sign" and token.text in _SIGNS):
+                words.append(token.text)
             else:
-                words.append(self.placeholder(self._part(tokens[:length])))
+                part = self._part(tokens[:length], formula)
+                if words and words[-1] in self.by_placeholder:
+                    raise _misplaced(token, formula, "needs a + before it")
+                words.append(self.placeholder(part))
             del tokens[:length]
-        return self._with_powers(" ".join(words))
+        if words.count("(") != words.count(")"):
+            raise mistake(f"the brackets of {formula!r} do not pair up")
+        text = self._with_powers(" ".join(words))
+        if number := _LOOSE_NUMBER.search(text):
+            raise mistake(
+                f"the number {number[0]} is no term. Put arithmetic inside I(), as in I(x / 2), "
+                "and a column that is named by a number in `backticks`"
+            )
+        return text
 
     def _with_powers(self, text: str) -> str:
         """A power of one part is that power. formulaic would read it as the part itself."""
 
         def raised(match: re.Match[str]) -> str:
-            base, exponent = self.by_placeholder[match[1]], float(match[2].replace(" ", ""))
-            return self.placeholder(_power(base, exponent))
+            over, under = float(match["over"].replace(" ", "")), float(match["under"] or 1)
+            exponent = over / under if under else math.inf
+            return self.placeholder(_power(self.by_placeholder[match["base"]], exponent))
 
         before = None
         while text != before:
             before, text = text, _POWER_OF_PART.sub(raised, _BRACKETED_PART.sub(r"\1", text))
         return text
 
-    def _part(self, tokens: list[re.Match[str]]) -> Part:
-        written = tokens[0].string[tokens[0].start() : tokens[-1].end()]
-        if tokens[0]["sign"] or tokens[0]["text"]:
-            raise mistake(
-                f"{written} at character {tokens[0].start() + 1} has no meaning here. "
-                "Put a name that has spaces or signs in `backticks`"
-            )
-        columns: dict[str, str] = {}
+    def _part(self, tokens: list[Token], formula: str) -> Part:
+        written = shortened(formula[tokens[0].start : tokens[-1].end], _MOST_QUOTED)
+        if tokens[0].kind in ("sign", "text"):
+            raise _misplaced(tokens[0], formula, "has no meaning here")
+        # Python's parser gets no word of the user's but the functions' names: it would take a
+        # column called `class` for a keyword.
+        words: dict[str, Token] = {}
         code = []
         for token in tokens:
-            if name := token["quoted"] or token["name"]:
-                code.append(f"c{len(columns)}")
-                columns[code[-1]] = self._resolve(name)
+            if token.kind in ("function", "sign"):
+                code.append("**" if token.text == "^" else token.text)
             else:
-                code.append("**" if token[0] == "^" else token[0])
+                code.append(f"w{len(words)}")
+                words[code[-1]] = token
         try:
-            variable = self._variable(ast.parse(" ".join(code), mode="eval").body, columns)
-        except (SyntaxError, ValueError, OverflowError):
+            variable = self._variable(ast.parse(" ".join(code), mode="eval").body, words)
+        except (SyntaxError, MemoryError, _NotUnderstoodError):  # the parser's stack is small
             raise mistake(
                 f"cannot read {written}. A function takes one argument, made of columns, numbers "
                 "and + - * / ^; C may take a reference level too, as in C(city, 'Leeds')"
@@ -116,19 +130,20 @@ class Parts:
             return _power(Part(variable[1]), variable[2])
         return Part(variable)
 
-    def _variable(self, node: ast.expr, columns: dict[str, str]) -> Variable:
-        """Only what is listed here is understood; all else is a ValueError."""
+    def _variable(self, node: ast.expr, words: dict[str, Token]) -> Variable:
+        """Only what is listed here is understood."""
 
         def number(inner: ast.expr) -> Variable:
-            if is_category(found := self._variable(inner, columns)):
-                raise ValueError
+            if is_category(found := self._variable(inner, words)):
+                raise _NotUnderstoodError
             return found
 
         match node:
-            case ast.Name(name) if name in columns:
-                return columns[name]
-            case ast.Constant(int() | float() as value) if math.isfinite(value):
-                return float(value)
+            case ast.Name(word) if words[word].kind in ("name", "quoted"):
+                return self._resolve(words[word].text)
+            case ast.Name(word) if words[word].kind == "number":
+                if math.isfinite(value := float(words[word].text)):
+                    return value
             case ast.UnaryOp(ast.USub(), operand):
                 inner = number(operand)
                 return -inner if isinstance(inner, float) else ("*", -1.0, inner)
@@ -136,32 +151,67 @@ class Parts:
                 return (_OPERATORS[type(operator)], number(left), number(right))
             case ast.Call(ast.Name("I"), [argument], []):
                 return number(argument)
-            case ast.Call(ast.Name("C"), [argument, *reference], []) if len(reference) < 2:
-                inner = self._variable(argument, columns)
+            case ast.Call(ast.Name("C"), [argument, *others], keywords):
+                inner = self._variable(argument, words)
                 category = inner if is_category(inner) else ("C", inner)
-                for level in map(ast.literal_eval, reference):
-                    is_number = isinstance(level, int | float)
-                    self.references[category] = level_of(level) if is_number else str(level)
+                if others or keywords:
+                    self.references[category] = _reference(others, keywords, words)
                 return category
-            case ast.Call(ast.Name(function), [argument], []) if function in _ALLOWED:
+            case ast.Call(ast.Name(function), [argument], []) if function in ALLOWED:
                 return (function, number(argument))
-        raise ValueError
+        raise _NotUnderstoodError
 
 
-def _call_length(tokens: list[re.Match[str]]) -> int:
+def _reference(
+    arguments: list[ast.expr], keywords: list[ast.keyword], words: dict[str, Token]
+) -> str:
+    """The level in C(city, 'Leeds'), C(city, Leeds) or C(city, Treatment(reference='Leeds'))."""
+    named = [k.value for k in keywords if k.arg and words[k.arg].text in ("ref", "reference")]
+    if len(named) < len(keywords):
+        raise _NotUnderstoodError
+    match [*arguments, *named]:
+        case [ast.Call(ast.Name("Treatment"), inner, inner_keywords)]:
+            return _reference(inner, inner_keywords, words)
+        case [ast.UnaryOp(ast.USub(), ast.Name(word))] if words[word].kind == "number":
+            return f"-{words[word].text}"
+        case [ast.Name(word)]:
+            return words[word].text
+    raise _NotUnderstoodError
+
+
+def _check(token: Token, formula: str) -> None:
+    if token.kind == "function" and token.text not in (*ALLOWED, "Treatment"):
+        usual = f"use {listing(ALLOWED)}, or put a column's name that has brackets in `backticks`"
+        instead = _INSTEAD.get(token.text.lower().removeprefix("np."), usual)
+        raise mistake(f"there is no function {token.text}; {instead}")
+    if token.kind == "sign" and token.text not in (*_SIGNS, ",", "="):
+        raise _misplaced(token, formula, "has no meaning here")
+
+
+def _misplaced(token: Token, formula: str, problem: str) -> GdfitError:
+    return mistake(
+        f"{formula[token.start : token.end]} at character {token.start + 1} {problem}. "
+        "Put a name that has spaces or signs in `backticks`"
+    )
+
+
+def _call_length(tokens: list[Token]) -> int:
     """How many tokens the call at the start takes, up to its closing bracket."""
     depth = 0
     for count, token in enumerate(tokens[1:], 2):
-        depth += {"(": 1, ")": -1}.get(token[0], 0)
+        if token.kind == "sign":
+            depth += {"(": 1, ")": -1}.get(token.text, 0)
         if not depth:
             return count
-    raise mistake(f"the bracket after {tokens[0][0]} is never closed")
+    raise mistake(f"the bracket after {tokens[0].text} is never closed")
 
 
 def _power(base: Part, exponent: float) -> Part:
     if is_category(base.variable):
         raise mistake(f"{name_of(base.variable)} is a category, so it has no powers")
     power = base.power * exponent
+    if not math.isfinite(power):
+        raise mistake(f"the power of {name_of(base.variable)} is too large")
     if power.is_integer() and 1 <= power <= MAX_POWER:
         return Part(base.variable, int(power))
     return Part(("^", base.variable, power))

@@ -9,6 +9,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -26,6 +27,7 @@ WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", 
 _PRECEDENCE = {"+": 1, "-": 1, "*": 2, "/": 2, "^": 3}
 _FIRST_WEEKDAY = WEEKDAYS.index("Thursday")  # of 1970-01-01, from which days are counted
 _SECONDS_A_DAY = 86_400
+_OPPOSITES = {"+": "-", "-": "+", "*": "/", "/": "*"}
 _INVERSES: dict[str, Callable[[Floats], Floats]] = {
     "log": np.exp,
     "log1p": np.expm1,
@@ -171,8 +173,31 @@ def _date_part(part: str, days: Floats) -> Floats:
 
 
 def untransformed(target: Variable) -> Variable:
-    """What a prediction is of: `price` for the target `log(price)`."""
-    return target[1] if isinstance(target, tuple) and target[0] in _INVERSES else target
+    """What a prediction is of: `price` for the targets `log(price)` and `log(price + 1)`."""
+    return _undoing(target)[0]
+
+
+def _undoing(target: Variable) -> tuple[Variable, list[Callable[[Floats], Floats]]]:
+    """What lies inside a log or root and its constants, and the steps that lead back to it.
+
+    Each step keeps the order of values, so it turns medians and intervals into the same.
+    """
+    if not isinstance(target, tuple) or target[0] not in _INVERSES:
+        return target, []
+    inner, steps = target[1], [_INVERSES[target[0]]]
+    while isinstance(inner, tuple) and inner[0] in _OPPOSITES:
+        operation, rest, constant = inner
+        if isinstance(rest, float) and operation in ("+", "*"):
+            rest, constant = constant, rest
+        if not isinstance(constant, float) or (operation in ("*", "/") and constant <= 0):
+            break
+        steps.append(partial(_with_constant, _OPPOSITES[operation], constant))
+        inner = rest
+    return inner, steps
+
+
+def _with_constant(operation: str, constant: float, values: Floats) -> Floats:
+    return np.asarray(OPERATORS[operation](values, constant))
 
 
 def transform_note(target: Variable) -> str | None:
@@ -187,6 +212,7 @@ def transform_note(target: Variable) -> str | None:
 
 def in_units(target: Variable, fitted: Floats) -> Floats:
     """Fitted values of the target, as values of `untransformed(target)`."""
-    inverse = _INVERSES.get(operation_of(target) or "")
     with np.errstate(over="ignore"):
-        return inverse(fitted) if inverse else fitted
+        for step in _undoing(target)[1]:
+            fitted = step(fitted)
+    return fitted
