@@ -175,10 +175,10 @@ def test_no_formula_runs_code(tmp_path, monkeypatch, code):
 
 def test_any_text_gives_a_fit_or_a_message():
     random, fitted = np.random.default_rng(0), 0
-    words = "x z city 0 1 2 + + - * : ^ / ( ) . , ~ = 'York' log( I( C( ℘ \0 ` 1e999".split()
+    words = "x z city 0 1 2 + + - * : ^ / ( ) . , ~ = 'York' log( I( C( ℘ \0 ` 1e999"
     for _ in range(600):
         start = random.choice(["y ~ ", "y ~ x + ", "y ~ I(x ", "y ~ C(city, "])
-        formula = start + " ".join(random.choice(words, random.integers(1, 6)))
+        formula = start + " ".join(random.choice(words.split(), random.integers(1, 6)))
         formula += ")" * (formula.count("(") - formula.count(")"))
         try:
             fitted += bool(gdfit.fit(SHOPS[:60], formula=formula, folds=1).theta)

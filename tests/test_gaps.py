@@ -153,9 +153,9 @@ def test_prediction_follows_the_models_policy_unless_told_otherwise(tmp_path, ta
 
     whole = GAPPY.dropna()
     strict = model(whole, "error")
-    with pytest.raises(gdfit.GdfitError, match="column 'x'.*missing"):
+    with pytest.raises(gdfit.GdfitError, match=r"column 'x'.*missing"):
         strict.predict(new)
-    with pytest.raises(gdfit.GdfitError, match="never seen 'new'.*missing='fill'"):
+    with pytest.raises(gdfit.GdfitError, match=r"never seen 'new'.*missing='fill'"):
         strict.predict(NEW.iloc[[0, 3]])
     found = strict.predict(new, missing="fill")
     assert_allclose(found["prediction"], by_hand(whole, NEW) @ refit(whole))

@@ -17,7 +17,7 @@ from PIL import Image
 from gdfit.common.names import find, tidy
 from gdfit.common.rows import Floats
 from gdfit.figures.layout import DPI, lay_out
-from gdfit.model.variables import Variable, name_of
+from gdfit.model.variables import Variable, name_of, renamed
 
 Labels = Mapping[str, str]  # by column, what to call it on an axis
 
@@ -79,14 +79,12 @@ def png(draw: Callable[[Figure], object], width: float = 6.4, height: float = 4.
 
 def label(labels: Labels, variable: Variable) -> str:
     """The variable's name, with each column as `plot.labels` calls it."""
-    return name_of(_relabelled(labels, variable))
 
+    def called(column: str) -> str:
+        at = find(list(labels), column)
+        return column if at is None else tidy(list(labels.values())[at])
 
-def _relabelled(labels: Labels, variable: Variable) -> Variable:
-    if isinstance(variable, tuple):
-        return (variable[0], *(_relabelled(labels, inner) for inner in variable[1:]))
-    at = find(list(labels), variable) if isinstance(variable, str) else None
-    return variable if at is None else tidy(list(labels.values())[at])
+    return name_of(renamed(variable, called))
 
 
 def scatter(axes: Axes, x: Floats, y: Floats, name: str = "", colour: str = GREY) -> None:

@@ -129,7 +129,8 @@ def _uncertainty(old: _Model) -> dict[str, Any] | str:
 
 
 def _is_far(coefficients: Floats, exact: Floats, root: Floats) -> bool:
-    away = coefficients - exact
-    if np.linalg.norm(away) <= _ROUNDING * np.linalg.norm(exact):
-        return False
-    return not root.diagonal().all() or bool(np.linalg.norm(np.linalg.solve(root, away)) > 1)
+    with np.errstate(all="ignore"):  # a damaged file may hold any number
+        away = coefficients - exact
+        if np.linalg.norm(away) <= _ROUNDING * np.linalg.norm(exact):
+            return False
+        return not root.diagonal().all() or bool(np.linalg.norm(np.linalg.solve(root, away)) > 1)

@@ -74,6 +74,13 @@ def columns_of(variable: Variable) -> list[str]:
     return [variable] if isinstance(variable, str) else []
 
 
+def renamed(variable: Variable, rename: Callable[[str], str]) -> Variable:
+    """The same function, of columns under other names."""
+    if isinstance(variable, tuple):
+        return (variable[0], *(renamed(inner, rename) for inner in variable[1:]))
+    return rename(variable) if isinstance(variable, str) else variable
+
+
 def numbers_read(variable: Variable) -> list[str]:
     """The columns that must hold numbers for it: all but one that `C` takes as it stands."""
     columns = columns_of(variable)
