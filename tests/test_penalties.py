@@ -41,7 +41,7 @@ def assert_optimal(frame, result, lasso, ridge=0):
     standard = (x - x.mean(axis=0))[:, 1:] / deviations
     gradient = errors @ standard / len(y) + ridge * theta[1:] * deviations
     active = theta[1:] != 0
-    assert_allclose(gradient[active], -lasso * np.sign(theta[1:][active]), atol=1e-6, max_iter=10**5)
+    assert_allclose(gradient[active], -lasso * np.sign(theta[1:][active]), atol=1e-8)
     assert np.all(np.abs(gradient[~active]) <= lasso + 1e-8)
     assert errors.mean() == pytest.approx(0, abs=1e-8)
 
