@@ -35,7 +35,7 @@ def test_fast_and_general_parsers_agree_on_damaged_files(table, small_blocks, mo
     fast = outcome(path, **options)
     small_blocks(chance.randrange(40, 400), sample_rows=1000)
     assert outcome(path, **options) == fast
-    monkeypatch.setattr("gdfit.reading.text_piece._is_regular", lambda *_: False)
+    monkeypatch.setattr("gdfit.reading.text_piece.parse_fast", lambda *_: None)
     assert outcome(path, **options) == fast
 
 

@@ -31,8 +31,19 @@ def floats_of(columns: Sequence[pa.Array], rows: int) -> Floats:
     """Number columns as one array of shape (columns, rows), with NaN for null."""
     if not columns or not rows:
         return np.empty((len(columns), rows))
-    batch = pa.RecordBatch.from_arrays(columns, names=[""] * len(columns))
+    return matrix_of(pa.RecordBatch.from_arrays(columns, names=[""] * len(columns)))
+
+
+def matrix_of(batch: pa.RecordBatch) -> Floats:
+    """A batch of number columns as one array of shape (columns, rows), with NaN for null."""
+    if not batch.num_columns or not batch.num_rows:
+        return np.empty((batch.num_columns, batch.num_rows))
     return np.asarray(batch.to_tensor(null_to_nan=True, row_major=False), float).T
+
+
+def empty_matrix(columns: int, rows: int) -> Floats:
+    """In Arrow's memory, which is used again, where NumPy would ask the system for fresh pages."""
+    return np.frombuffer(pa.allocate_buffer(8 * columns * rows), float).reshape(columns, rows)
 
 
 def strings_from(lengths: Indices, data: Bytes | bytes, present: Flags | None = None) -> pa.Array:

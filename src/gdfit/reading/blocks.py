@@ -7,7 +7,7 @@ from itertools import accumulate, groupby
 import numpy as np
 
 from gdfit.common.rows import MAX_MAGNITUDE, MISSING_LEVEL, Category, Flags, Floats, Indices, Rows
-from gdfit.reading.arrays import arrow_of
+from gdfit.reading.arrays import arrow_of, empty_matrix
 from gdfit.reading.closing import TAIL_ROWS, Ending, merge_endings
 from gdfit.reading.codes import are_codes
 from gdfit.reading.dates import are_compact, could_be_compact
@@ -110,7 +110,7 @@ class _Checker:
         line_of = {at: line for line, at in enumerate(self.order)}
         numbers = parsed.numbers
         if list(parsed.plain) != self.order:
-            numbers = np.empty((len(self.order), parsed.count))
+            numbers = empty_matrix(len(self.order), parsed.count)
             numbers[[line_of[at] for at in parsed.plain]] = parsed.numbers
         for at, cells in parsed.texts.items():
             values = read_cells(cells, self.plan.columns[at])

@@ -86,7 +86,7 @@ class Cluster:
         """What each part gives, in table order."""
         with _Connection(self._address, self._table.files) as connection:
             self._counts = self._counts or self._count_rows(connection, plan)
-            with progress_bar(self._table.name, len(self._parts)) as advance:
+            with progress_bar(self._table.name, partial(len, self._parts)) as advance:
                 for result in self._results(connection, task, 0):
                     advance(1)
                     yield result

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -36,7 +37,7 @@ def few(words: set[str]) -> set[str] | None:
 
 @dataclass
 class Profile:
-    """What the cells of one column look like."""
+    """What the cells of one column look like. It is judged only once nothing more is added."""
 
     forms: Counter[Form] = field(default_factory=Counter)
     levels: Counter[str] | None = field(default_factory=Counter)  # None past MAX_LEVELS
@@ -62,14 +63,22 @@ class Profile:
 
     def count(self, kind: str) -> int:
         """How many cells are of one kind."""
-        return sum(count for form, count in self.forms.items() if form.kind == kind)
+        return self._kinds.get(kind, 0)
 
-    @property
+    @cached_property
+    def _kinds(self) -> dict[str, int]:
+        # The rules ask this many times for each of a thousand columns, once the profile is whole.
+        kinds: dict[str, int] = {}
+        for form, count in self.forms.items():
+            kinds[form.kind] = kinds.get(form.kind, 0) + count
+        return kinds
+
+    @cached_property
     def filled(self) -> int:
         """How many cells are neither empty nor a marker such as NA."""
         return self.forms.total() - self.count("gap")
 
-    @property
+    @cached_property
     def numbers(self) -> dict[Form, int]:
         """The forms that are numbers, with their counts."""
         return {form: count for form, count in self.forms.items() if form.kind == "number"}

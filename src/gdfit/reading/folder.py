@@ -98,7 +98,7 @@ def _unpacked(path: Path) -> Iterator[tuple[Source, bytes]]:
     name, content = str(path), path.absolute()
     source = Source(name, content)
     start = source.start(START_BYTES)
-    packing = next((name for name, (magic, _) in PACKINGS.items() if re.match(magic, start)), None)
+    packing = next((name for name, (magic, _) in PACKINGS.items() if magic.match(start)), None)
     if packing:
         sources = [Source(name, content, packing)]
     elif start.startswith(b"PK\x03\x04") and (members := _tables_in_zip(path)):

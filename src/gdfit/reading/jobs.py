@@ -8,7 +8,7 @@ from itertools import groupby
 import numpy as np
 import pyarrow as pa
 
-from gdfit.reading.arrays import arrow_of, strings_of
+from gdfit.reading.arrays import arrow_of, empty_matrix, strings_of
 from gdfit.reading.opening import Member
 from gdfit.reading.plan import Plan
 from gdfit.reading.shard import Parsed, Piece, Request
@@ -96,10 +96,11 @@ def _parse_alike(cuts: list[Cut]) -> list[tuple[Parsed, list[Cut]]]:
 def _joined(parts: list[Parsed]) -> Parsed:
     if len(parts) == 1:
         return parts[0]
+    numbers = empty_matrix(len(parts[0].plain), sum(part.count for part in parts))
     return Parsed(
         [count for part in parts for count in part.counts],
         parts[0].plain,
-        np.hstack([part.numbers for part in parts]),
+        np.concatenate([part.numbers for part in parts], axis=1, out=numbers),
         {at: pa.concat_arrays([part.texts[at] for part in parts]) for at in parts[0].texts},
         sum((part.skipped for part in parts), Counter()),
         [fault for part in parts for fault in part.faults],

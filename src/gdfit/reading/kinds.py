@@ -62,6 +62,8 @@ def units_of(profile: Profile) -> list[tuple[str, int]]:
 
     A bare 0 is 0 in any unit, and a bare amount beside `$5` is in dollars too.
     """
+    if not any(form.text for form in profile.numbers):
+        return [("", profile.count("number"))] if profile.numbers else []
     spellings: Counter[str] = Counter()
     for form, count in profile.numbers.items():
         if form.text or not form.zero:

@@ -7,7 +7,7 @@ from itertools import islice
 
 from gdfit.common.errors import GdfitError
 from gdfit.common.params import Reading
-from gdfit.reading.cells import is_missing, looks_numeric
+from gdfit.reading.cells import amount_in, is_missing, looks_numeric
 from gdfit.reading.records import (
     Record,
     cells_of,
@@ -26,6 +26,7 @@ _NAMED_SEPARATORS = {"tab": "\t", "space": " "}
 _SNIFFED_LINES = 1000
 _SNIFFED_RECORDS = 100
 _SNIFFED_CELLS = 40
+_JUDGED_RECORDS = 15
 _SNIFFED_BYTES = 2**18
 _MIN_SNIFFED_LINES = 30
 
@@ -96,11 +97,15 @@ def find_layout(name: str, start: bytes, reading: Reading) -> Layout:
     return Layout(separator, header, width, padded_width, first_line, reading.comments)
 
 
+def _is_amount(cell: str) -> bool:
+    return looks_numeric(cell) or amount_in(cell) is not None
+
+
 def _body(found: list[Record]) -> list[Record]:
     """The records of the commonest width, judged on those that hold numbers if any do."""
     plain = [record for record in found if not is_hashed(record.cells)]
     found = plain if len(plain) > 1 else found
-    numeric = [r for r in found if any(map(looks_numeric, r.cells[:_SNIFFED_CELLS]))] or found
+    numeric = [r for r in found if any(map(_is_amount, r.cells[:_SNIFFED_CELLS]))] or found
     width = Counter(len(record.cells) for record in reversed(numeric)).most_common(1)[0][0]
     return [record for record in numeric if len(record.cells) == width]
 
@@ -112,7 +117,7 @@ def _plausibility(found: list[Record]) -> float:
         return 0
     first = body[0]
     cells = [cell for record in body for cell in record.cells[:_SNIFFED_CELLS]]
-    numeric_share = sum(looks_numeric(cell) or not cell.strip() for cell in cells) / len(cells)
+    numeric_share = sum(_is_amount(cell) or not cell.strip() for cell in cells) / len(cells)
     regular_share = sum(len(record.cells) == len(first.cells) for record in found) / len(found)
     if regular_share <= _MIN_REGULAR_SHARE and numeric_share <= _MOSTLY:
         return 0
@@ -135,12 +140,15 @@ class _Preamble:
 
     def __post_init__(self) -> None:
         self.width = max(filled_width(record.cells) for record in self.body)
-        later = self.body[len(self.body) // 2 :]
-        self.numeric = [
-            column
-            for column in range(self.width)
-            if 2 * sum(looks_numeric(record.cells[column]) for record in later) > len(later)
-        ]
+        later = self.body[len(self.body) // 2 :][-_JUDGED_RECORDS:]
+        # Each number column with its unit. Under `kg`, `5 kg` is a number but `2019 sales` a name.
+        self.units: dict[int, str] = {}
+        for column in range(self.width):
+            units = Counter(_unit_of(record.cells[column]) for record in later)
+            del units[None]
+            for unit, count in units.most_common(1):
+                if unit is not None and 2 * count > len(later):
+                    self.units[column] = unit
 
     def header(self, given: bool | int | None) -> tuple[list[str] | None, int]:
         """The column names, if there are any, and the line on which the data starts."""
@@ -150,7 +158,7 @@ class _Preamble:
                 raise GdfitError(f"{self.name}, line {given} holds no header; check the number")
             return self._names(chosen[0])
         first = next((record for record in self.found if self._is_row(record)), None)
-        if first is None or not self.numeric:
+        if first is None or not self.units:
             top = next((r for r in self.found if len(r.cells) >= self.width), self.found[0])
             return (None, top.line) if given is False else self._names(top)
         above = [record for record in self.found if record.line < first.line]
@@ -211,7 +219,11 @@ class _Preamble:
         return None
 
     def _numbers(self, record: Record) -> list[str]:
-        return [record.cells[column] for column in self.numeric if column < len(record.cells)]
+        """The record's cells in the number columns, without those columns' units."""
+        cells = record.cells
+        return [
+            cells[at].strip().removesuffix(u) for at, u in self.units.items() if at < len(cells)
+        ]
 
     def _is_row(self, record: Record) -> bool:
         """Whether a record has numbers, or gaps, where the table has them."""
@@ -246,11 +258,11 @@ class _Preamble:
         names, others = whole(first), [whole(r) for r in self.body if r is not first]
         if len(names) < 2 or names != sorted(set(names)) or names in others:
             return False
-        consecutive = names == list(range(names[0], names[0] + len(self.numeric)))
+        consecutive = names == list(range(names[0], names[0] + len(self.units)))
         if consecutive and (names[0] in _YEARS or (names[0] == 0 and len(names) > 2)):
             return True
         rarely_whole = sum(map(len, others)) < _RARELY * len(names) * len(others)
-        return len(names) == len(self.numeric) > 2 and rarely_whole
+        return len(names) == len(self.units) > 2 and rarely_whole
 
     def _unsure(self, record: Record, doubt: str, header: int | str = "LINE") -> GdfitError:
         return GdfitError(
@@ -258,6 +270,14 @@ class _Preamble:
             "Give the header's line number, or false if there is no header",
             header=header,
         )
+
+
+def _unit_of(cell: str) -> str | None:
+    """Empty for a plain number, and None for a cell that is no number."""
+    if looks_numeric(cell):
+        return ""
+    match = amount_in(cell)
+    return match["unit"] if match else None
 
 
 def _filled(record: Record) -> int:

@@ -18,11 +18,11 @@ from gdfit.reading.text import TextShard
 
 # Each format but delimited text, by how its files start.
 _FORMATS = {
-    "Parquet": rb"PAR1\x15",
-    "workbook": rb"PK\x03\x04|\xd0\xcf\x11\xe0",
-    "Stata": rb"<stata_dta>|[\x66-\x73][\x01\x02]\x01\x00",
-    "JSON": rb'(\xef\xbb\xbf)?\s*\{\s*"',
-    "JSON array": rb'(\xef\xbb\xbf)?\s*\[\s*\{\s*"',
+    "Parquet": re.compile(rb"PAR1\x15"),
+    "workbook": re.compile(rb"PK\x03\x04|\xd0\xcf\x11\xe0"),
+    "Stata": re.compile(rb"<stata_dta>|[\x66-\x73][\x01\x02]\x01\x00"),
+    "JSON": re.compile(rb'(\xef\xbb\xbf)?\s*\{\s*"'),
+    "JSON array": re.compile(rb'(\xef\xbb\xbf)?\s*\[\s*\{\s*"'),
 }
 
 
@@ -63,7 +63,6 @@ class Opened:
         """That of the first text file; empty if there is none."""
         return next(filter(None, (member.shard.separator for member in self.members)), "")
 
-    @property
     def size(self) -> int | None:
         """In the units of its pieces, for a progress bar."""
         sizes = [member.shard.size for member in self.members]
@@ -103,7 +102,7 @@ def _is_empty(start: bytes) -> bool:
 def _format(file: Listed) -> str:
     if file.source.name.lower().endswith(".parquet"):
         return "Parquet"
-    return next((name for name, magic in _FORMATS.items() if re.match(magic, file.start)), "text")
+    return next((name for name, magic in _FORMATS.items() if magic.match(file.start)), "text")
 
 
 def _shards(

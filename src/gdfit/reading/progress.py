@@ -8,16 +8,18 @@ DELAY_SECONDS = 0.5
 
 
 @contextmanager
-def progress_bar(name: str, total: int | None) -> Iterator[Callable[[int], object]]:
+def progress_bar(name: str, total: Callable[[], int | None]) -> Iterator[Callable[[int], object]]:
+    """Gives the function that advances the bar. `total` is called only if there is a bar."""
     if not sys.stderr.isatty():
         yield lambda _: None
         return
     from tqdm import tqdm
 
-    shape = "{l_bar}{bar}| {elapsed}<{remaining}" if total else None
+    size = total()
+    shape = "{l_bar}{bar}| {elapsed}<{remaining}" if size else None
     with tqdm(
         desc=name,
-        total=total,
+        total=size,
         bar_format=shape,
         unit="B",
         unit_scale=True,

@@ -37,6 +37,10 @@ from gdfit.reading.dates import (
 
 # In a stencil, the bytes that stand for "leave this byte out" and "take the cell's own".
 _DROP, _COPY = 0x00, 0x7F
+_POINT_FOR_COMMA = bytes.maketrans(b",", b".")
+_ALL_BUT_NUMBERS = {
+    mark: bytes(set(range(256)) - set(f"0123456789-{mark}".encode())) for mark in GROUP_MARKS
+}
 
 
 def _shaped(data: Bytes, starts: Indices) -> Bytes:
@@ -86,6 +90,23 @@ def _stencil(shape: str, notation: Notation) -> bytes:
     return b"".join(padded)
 
 
+def _stencilled(data: Bytes, stencil: Bytes) -> bytes:
+    return np.where(stencil == _COPY, data, stencil).tobytes().replace(bytes([_DROP]), b"")
+
+
+def _sifted(data: bytes, decimal: str) -> bytes:
+    """Digits, minus signs and decimal marks alone. For most shapes that does a stencil's work."""
+    return data.translate(_POINT_FOR_COMMA, _ALL_BUT_NUMBERS[decimal])
+
+
+@lru_cache(2**14)
+def _is_sifted_right(shape: str, notation: Notation) -> bool:
+    data, stencil = (
+        np.frombuffer(b, np.uint8) for b in (shape.encode(), _stencil(shape, notation))
+    )
+    return _sifted(shape.encode(), notation.decimal) == _stencilled(data, stencil)
+
+
 class Shapes:
     """A column's cells, sorted into shapes."""
 
@@ -114,12 +135,18 @@ class Shapes:
     def numbers(self, notation: Notation) -> Floats:
         """The cells' values; NaN for all that are no numbers in this notation."""
         stencils = [_stencil(shape, notation) for shape in self._shapes]
-        sizes = np.array([len(stencil) for stencil in stencils], np.int32)
-        kept = sizes - np.array([stencil.count(_DROP) for stencil in stencils], np.int32)
-        _, stencil = bytes_of(strings_from(sizes, b"".join(stencils)).take(arrow_of(self._codes)))
-        spelled = stencil - (stencil - self._data) * (stencil == _COPY).view(np.uint8)
-        lengths = kept[self._codes]
-        plain = strings_from(lengths, spelled.tobytes().translate(None, b"\0"), lengths > 0)
+        readable = np.array([any(stencil) for stencil in stencils], bool)
+        pairs = zip(self._shapes, readable, strict=True)
+        if all(_is_sifted_right(shape, notation) for shape, reads in pairs if reads):
+            spelled = _sifted(self._data.tobytes(), notation.decimal)
+            kept = [len(_sifted(shape.encode(), notation.decimal)) for shape in self._shapes]
+        else:
+            sizes = np.array([len(stencil) for stencil in stencils], np.int32)
+            laid = strings_from(sizes, b"".join(stencils)).take(arrow_of(self._codes))
+            spelled = _stencilled(self._data, bytes_of(laid)[1])
+            kept = [len(stencil) - stencil.count(_DROP) for stencil in stencils]
+        present = None if readable.all() else readable.take(self._codes)
+        plain = strings_from(np.array(kept, np.int32).take(self._codes), spelled, present)
         values: Floats = floats_of([plain.cast(pa.float64())], len(plain))[0]
         return values
 

@@ -4,6 +4,7 @@ import bz2
 import gzip
 import io
 import lzma
+import os
 import re
 import zipfile
 import zlib
@@ -20,12 +21,12 @@ from gdfit.common.errors import GdfitError
 MAX_LINE_BYTES = 2**20
 
 # Each kind of compression, with the bytes that start such a file and the call that unpacks it.
-PACKINGS: dict[str, tuple[bytes, Callable[[IO[bytes]], Any]]] = {
-    "gzip": (rb"\x1f\x8b", gzip.open),
-    "bz2": (rb"BZh[1-9](1AY&SY|\x17rE8P\x90)", bz2.open),
-    "xz": (rb"\xfd7zXZ", lzma.open),
+PACKINGS: dict[str, tuple[re.Pattern[bytes], Callable[[IO[bytes]], Any]]] = {
+    "gzip": (re.compile(rb"\x1f\x8b"), gzip.open),
+    "bz2": (re.compile(rb"BZh[1-9](1AY&SY|\x17rE8P\x90)"), bz2.open),
+    "xz": (re.compile(rb"\xfd7zXZ"), lzma.open),
     "zstd": (
-        rb"\x28\xb5\x2f\xfd",
+        re.compile(rb"\x28\xb5\x2f\xfd"),
         lambda file: io.BufferedReader(pa.CompressedInputStream(file, "zstd")),
     ),
 }
@@ -106,12 +107,13 @@ class Source:
     def _chunk_size(self, file: IO[bytes], size: int, stop: int | None) -> int:
         """A chunk that ends with its line needs no copy to become a block."""
         start = file.tell()
-        if stop is not None and stop - start <= size:
-            return stop - start
+        rest = (os.fstat(file.fileno()).st_size if stop is None else stop) - start
+        if rest <= size:
+            return rest
         file.seek(start + size)
         size += len(file.readline(MAX_LINE_BYTES))
         file.seek(start)
-        return size if stop is None else min(size, stop - start)
+        return min(size, rest)
 
     def line_at(self, offset: int) -> int:
         """Counted only when a message needs it, so that a clean file pays nothing."""

@@ -76,7 +76,7 @@ class Table:
         commas = "decimal commas" if self.dialect[1] == "," else ""
         return ", ".join(filter(None, [self._opened.description, commas]))
 
-    @property
+    @cached_property
     def is_small(self) -> bool:
         """Whether a refusal is worth reading all of it."""
         return sum(file.stat().st_size for file in self._opened.files) <= SURVEYED_BYTES

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from gdfit.reading.cells import is_missing, looks_numeric
 from gdfit.reading.closing import MAX_CLOSING_ROWS
 from gdfit.reading.layout import Layout
-from gdfit.reading.records import cells_of
+from gdfit.reading.records import cells_of, lines_of
 
 _LABEL = re.compile(
     r'(?:^|[,;|\t"] *)'
@@ -16,6 +16,8 @@ _LABEL = re.compile(
     re.IGNORECASE,
 )
 _LABEL_REACH = 60  # characters into its line
+_LABELLED_BYTES = 2**12  # from the end
+_NO_WORDS = b'0123456789eE+-.,;|"\t\r\n '
 _SENTENCE_WORDS = 4  # a row that has lost all but its label rarely has so many
 
 
@@ -77,14 +79,15 @@ def _is_note(
 
 
 def _labelled(data: bytes, end: int, layout: Layout) -> int:
-    rows = labelled = 0
-    for _, line in _backwards(data, end):
-        if line.strip(f"{layout.separator} \r\n") and not layout.is_comment(line):
-            rows += 1
-            label = _LABEL.search(line, 0, _LABEL_REACH)
-            # A word that other rows have too is a level.
-            if label and data.count(label[1].encode()) == 1:
-                labelled = rows
-        if rows == MAX_CLOSING_ROWS:
-            break
-    return labelled
+    tail = data[max(0, end - _LABELLED_BYTES) : end]
+    if not tail.translate(None, _NO_WORDS):  # spares a folder of thousands of shards the rest
+        return 0
+    lines = lines_of(tail)[-2 * MAX_CLOSING_ROWS :]
+    rows = [line for line in lines if line.strip(f"{layout.separator} \r\n")]
+    rows = [line for line in rows if not layout.is_comment(line)][-MAX_CLOSING_ROWS:]
+    for at, line in enumerate(rows):
+        label = _LABEL.search(line, 0, _LABEL_REACH)
+        # A word that other rows have too is a level.
+        if label and data.count(label[1].encode()) == 1:
+            return len(rows) - at
+    return 0
