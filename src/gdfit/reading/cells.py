@@ -51,7 +51,7 @@ class Form(NamedTuple):
     zero: bool = False
 
 
-GAP, WORD, NUMBER, DATE = Form("gap"), Form("word"), Form("number"), Form("date")
+WORD, NUMBER, DATE, OTHER = Form("word"), Form("number"), Form("date"), Form("other")
 
 
 def _narrow(character: str) -> str:

@@ -8,7 +8,7 @@ from gdfit.common.errors import GdfitError
 from gdfit.common.names import find, listing
 from gdfit.common.params import Column, Data, Reading
 from gdfit.common.rows import MAX_LEVELS, Roles
-from gdfit.reading.cells import marker_key
+from gdfit.reading.cells import OTHER, marker_key
 from gdfit.reading.evidence import Profile
 from gdfit.reading.kinds import (
     Kind,
@@ -148,7 +148,9 @@ def kinds_of(table: Opened, choice: Choice, profiles: list[Profile]) -> list[Kin
     for at, profile in enumerate(profiles):
         kind = kind_of(profile, at in table.types.quoted)
         bare = sum(count for form, count in profile.numbers.items() if not form.text)
-        if at in (choice.target, choice.weight, *choice.numbers) and holds_numbers(profile):
+        if table.types.forms.get(at) == OTHER:
+            kind = "other"
+        elif at in (choice.target, choice.weight, *choice.numbers) and holds_numbers(profile):
             kind = "number"
         elif at in table.types.categories and kind != "empty":
             kind = "many" if profile.levels is None else "category"

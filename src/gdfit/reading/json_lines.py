@@ -126,7 +126,7 @@ class JsonShard:
         # Each block has types of its own, so only what is nested is settled by the first.
         types = types_of(self._first())
         nested = {at: form for at, form in types.forms.items() if form.kind == "other"}
-        return Types(nested, quoted=types.quoted)
+        return Types(nested, quoted=types.quoted, marks=types.marks)
 
     def head(self, rows: int) -> list[list[str]]:
         return head_of(self._first().slice(0, rows), self.width)

@@ -239,7 +239,8 @@ class _Preamble:
         """Whether a record is more like a row with a fault than like a title or a header."""
         if is_hashed(record.cells):
             return False
-        if all(looks_numeric(cell) or is_missing(cell) for cell in record.cells):
+        is_number = looks_numeric if record is self.found[0] or self.width > 1 else _is_amount
+        if all(is_number(cell) or is_missing(cell) for cell in record.cells):
             return True
         headed = any(r.line < record.line and _filled(r) >= self.width - 1 > 0 for r in self.found)
         plausible = headed or len(record.cells) >= self.width

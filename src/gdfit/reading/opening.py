@@ -201,6 +201,7 @@ def _types(members: list[Member]) -> Types:
         {at + shift: levels for at, levels in types.categories.items()},
         frozenset(at + shift for at in types.index),
         frozenset(at + shift for at in types.quoted if all_typed),
+        types.marks if all_typed else frozenset(),
     )
 
 

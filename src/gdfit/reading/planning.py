@@ -152,7 +152,7 @@ class FitPlanner:
 
         numeric = [at for at, kind in enumerate(kinds) if kind == "number"]
         own = {at: own_mark(profiles[at], data.decimal) for at in numeric}
-        proven = {mark for mark in own.values() if mark}
+        proven = {mark for mark in own.values() if mark} | table.types.marks
         markers = frozenset().union(*(profiles[at].markers for at in numeric))
         borrowers = [at for at in in_use if at in own and not own[at] and not data.decimal]
         borrowers = [at for at in borrowers if doubtful_marks(profiles[at])]
@@ -310,7 +310,8 @@ class LikePlanner:
     def _proven_marks(self, profiles: list[Profile]) -> set[str]:
         """The decimal marks that the table's number columns prove."""
         numeric = (profile for profile in profiles if kind_of(profile, quoted=False) == "number")
-        return {mark for profile in numeric if (mark := own_mark(profile, self._reading.decimal))}
+        marks = {own_mark(profile, self._reading.decimal) for profile in numeric}
+        return {mark for mark in marks if mark} | self._table.types.marks
 
     def findings(self, profiles: list[Profile], evidence: Evidence) -> Findings:
         table, reading, roles = self._table, self._reading, self._roles

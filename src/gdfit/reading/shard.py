@@ -149,3 +149,5 @@ class Types:
     categories: dict[int, list[str]] = field(default_factory=dict)  # with their order, if any
     index: frozenset[int] = frozenset()  # where pandas stored its index
     quoted: frozenset[int] = frozenset()  # text, in a table that has real numbers too
+    # Whoever made floats of its other columns read decimal points, and so left 1,234 as text.
+    marks: frozenset[str] = frozenset()

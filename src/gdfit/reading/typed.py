@@ -13,7 +13,7 @@ import pyarrow as pa
 from gdfit.common.errors import GdfitError
 from gdfit.common.names import tidy
 from gdfit.reading.arrays import floats_of, strings_of
-from gdfit.reading.cells import DATE, NUMBER, Form
+from gdfit.reading.cells import DATE, NUMBER, OTHER, Form
 from gdfit.reading.dates import SECONDS_A_DAY
 from gdfit.reading.shard import Parsed, Request, Types
 from gdfit.reading.source import Source
@@ -22,7 +22,6 @@ BLOCK_CELLS = 2**19
 PART_CELLS = 2**23
 MIN_BLOCK_ROWS = 64
 
-OTHER = Form("other")
 _TICKS_A_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 
 
@@ -148,7 +147,14 @@ def types_of(table: pa.Table | pa.RecordBatch) -> Types:
             quoted.add(at)
     index = [at for at, name in enumerate(schema.names) if name in notes.get("index_columns", [])]
     has_numbers = any(form == NUMBER and at not in index for at, form in forms.items())
-    return Types(forms, categories, frozenset(index), frozenset(quoted if has_numbers else ()))
+    has_floats = any(map(pa.types.is_floating, schema.types))
+    return Types(
+        forms,
+        categories,
+        frozenset(index),
+        frozenset(quoted if has_numbers else ()),
+        frozenset("." if has_floats else ""),
+    )
 
 
 def _levels(column: pa.Array | pa.ChunkedArray) -> list[str]:
