@@ -31,6 +31,7 @@ def measure(fits, repeats):
     for _ in range(repeats):
         for name, fit in fits.items():
             time.sleep(0.3)  # BLAS threads spin for a while after their work, and slow the next fit
+            fit()  # so each is timed back to back with itself, on memory that is already mapped
             start = time.perf_counter()
             fit()
             times[name].append(time.perf_counter() - start)

@@ -30,6 +30,32 @@ def polars_glum(file):
     print(json.dumps([model.intercept_, *model.coef_]))
 
 
+def polars_numpy(file):
+    """The floor: no checks, no folds, no inference, and the whole table in memory."""
+    import numpy as np
+    import polars as pl
+
+    rows = pl.read_csv(file).to_numpy()
+    means = rows.mean(axis=0)
+    rows -= means
+    gram = rows.T @ rows
+    slopes = np.linalg.solve(gram[:-1, :-1], gram[:-1, -1])
+    print(json.dumps([means[-1] - slopes @ means[:-1], *slopes]))
+
+
+def polars_lassocv(file):
+    import polars as pl
+    from sklearn.linear_model import LassoCV
+    from sklearn.preprocessing import StandardScaler
+
+    table = pl.read_csv(file)
+    x, y = (
+        StandardScaler(copy=False).fit_transform(table.drop("y").to_numpy()),
+        table["y"].to_numpy(),
+    )
+    print(json.dumps(float(LassoCV(cv=5).fit(x, y).mse_path_.mean(axis=1).min())))
+
+
 def pandas_predict(file, model, out):
     from pathlib import Path
 

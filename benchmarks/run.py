@@ -21,7 +21,12 @@ from tempfile import TemporaryDirectory, TemporaryFile
 HERE = Path(__file__).resolve().parent
 ROOT, TABLES = HERE.parent, HERE / "tables"
 EXAMPLE = ROOT / "data/cities.txt"
-PEERS = {"pandas_sklearn": "pandas + scikit-learn", "polars_glum": "polars + glum"}
+PEERS = {
+    "pandas_sklearn": "pandas + scikit-learn",
+    "polars_glum": "polars + glum",
+    "polars_numpy": "the floor: polars + NumPy",
+}
+LIBRARIES = ("pandas_sklearn", "polars_glum")
 LARGE, HUGE = "2000000x20.csv", "20000000x20.csv"
 
 
@@ -90,10 +95,15 @@ def fit_file(work, file, *peers):
 
 def text():
     fit_file("the example", EXAMPLE, "pandas_sklearn")
-    fit_file("CSV, 2M × 20", table(LARGE), *PEERS)
-    fit_file("CSV, 10M × 2", table("10000000x2.csv"), *PEERS)
-    fit_file("CSV, 200k × 200", table("200000x200.csv"), *PEERS)
-    fit_file("CSV, 20k × 1,000", table("20000x1000.csv"), *PEERS)
+    fit_file("CSV, 2M × 20", table(LARGE), *LIBRARIES)
+    fit_file("CSV, 10M × 2", table("10000000x2.csv"), *LIBRARIES)
+    fit_file("CSV, 200k × 200", table("200000x200.csv"), *LIBRARIES)
+    fit_file("CSV, 20k × 1,000", table("20000x1000.csv"), *LIBRARIES)
+
+
+def floor():
+    fit_file("CSV, 2M × 20", table(LARGE), "polars_numpy")
+    fit_file("CSV, 20k × 1,000", table("20000x1000.csv"), "polars_numpy")
 
 
 def formats():
@@ -105,6 +115,7 @@ def formats():
 def arrays():
     for work, title, rows, columns in (
         ("estimator", "estimator, 1M × 20", 1_000_000, 20),
+        ("estimator", "estimator, 300k × 120", 300_000, 120),
         ("estimator", "estimator, 200k × 200", 200_000, 200),
         ("estimator", "estimator, 5M × 1", 5_000_000, 1),
         ("estimator", "estimator, 1,000 × 10", 1000, 10),
@@ -195,7 +206,11 @@ def experiments():
 
 
 if __name__ == "__main__":
-    groups = {g.__name__: g for g in (text, formats, arrays, predict, growth, experiments)}
+    from experiment import experiment
+    from lasso import lasso
+
+    every = (text, floor, formats, lasso, arrays, predict, growth, experiment, experiments)
+    groups = {group.__name__: group for group in every}
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     # Some packages ship files that do not compile, so the exit status says nothing.
     sources = [sysconfig.get_path("purelib"), ROOT / "src"]

@@ -9,21 +9,24 @@ import polars as pl
 FOLDER = Path(__file__).parent / "tables"
 
 
-def arrays(rows, columns, part=0):
+def arrays(rows, columns, part=0, sparse=False):
     shape, random = np.random.default_rng(columns), np.random.default_rng([columns, part])
     x = random.standard_normal((rows, columns))
-    x += random.standard_normal((rows, 1))  # a correlation of 0.5 between all columns
-    y = x @ shape.standard_normal(columns) + 100 + random.standard_normal(rows)
+    shared, slopes = random.standard_normal((rows, 1)), shape.standard_normal(columns)
+    if sparse:  # a correlation of 0.08, and only every fifth column matters
+        shared, slopes = 0.3 * shared, np.where(np.arange(columns) % 5, 0, slopes)
+    x += shared  # else a correlation of 0.5 between all columns
+    y = x @ slopes + 100 + random.standard_normal(rows)
     x *= 10 ** shape.uniform(-1, 2, columns)
     x += shape.uniform(-100, 100, columns)
     return x, y
 
 
-def frame(rows, columns, part, categories):
-    x, y = arrays(rows, columns, part)
+def frame(rows, columns, part, kind):
+    x, y = arrays(rows, columns, part, sparse=kind == "sparse")
     table = pl.DataFrame(x, schema=[f"c{column}" for column in range(columns)])
     random = np.random.default_rng(part)
-    for levels in (2, 6, 12) if categories else ():
+    for levels in (2, 6, 12) if kind == "categories" else ():
         codes = random.integers(levels, size=rows)
         names = pl.Series(f"group{levels}", [f"kind-{code:02}" for code in range(levels)])
         table, y = table.with_columns(names.gather(codes)), y + codes
@@ -31,14 +34,12 @@ def frame(rows, columns, part, categories):
 
 
 def write(name):
-    """A name is ROWSxCOLUMNS, perhaps with -categories, and .csv, .txt or .parquet."""
+    """A name is ROWSxCOLUMNS, perhaps with -categories or -sparse, and .csv, .txt or .parquet."""
     path = FOLDER / name
-    rows, columns = map(int, path.stem.removesuffix("-categories").split("x"))
+    shape, _, kind = path.stem.partition("-")
+    rows, columns = map(int, shape.split("x"))
     step = min(rows, 20_000_000 // columns)
-    parts = (
-        frame(min(step, rows - start), columns, start, "categories" in name)
-        for start in range(0, rows, step)
-    )
+    parts = (frame(min(step, rows - start), columns, start, kind) for start in range(0, rows, step))
     FOLDER.mkdir(exist_ok=True)
     draft = FOLDER / "draft"
     with draft.open("wb") as file:
