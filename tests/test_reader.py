@@ -113,7 +113,7 @@ REFUSED = {
     "other zip": (b"PK\x03\x04 and no more", ["workbook"]),
     "long line": ("x,y\n" + rows() + "9" * 2**21 + ",1\n", ["line 8", "limit"]),
     "many levels": ("k,y\n" + "".join(f"k{n % 600},{n}\n" for n in range(2000)), ["k (", "500"]),
-    "many terms": ("1.5," * 2100 + "2\n", ["2,100 terms", "2,000"]),
+    "many columns": ("1.5," * 10_000 + "2\n", ["10,000 columns"]),
 }
 
 

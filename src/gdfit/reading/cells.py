@@ -72,8 +72,8 @@ def amount_in(cell: str) -> re.Match[str] | None:
         return None  # accountants write -1,200 as (1,200), but (1) is a label
     if match["inner"] and (match["sign"] or match["bracket"]):
         return None
-    if match["digits"].isalpha() and match["unit"]:
-        return None  # "infant" is no infinity of ants
+    if match["unit"] and not match["digits"][-1].isdigit():
+        return None  # "infant" is no infinity of ants, and "1. Place" is a label
     return match
 
 

@@ -81,6 +81,8 @@ def find_layout(name: str, start: bytes, reading: Reading) -> Layout:
     lines = {s: lines_of(single_spaced(start)) if s == " " else plain_lines for s in separators}
     readings = {s: list(islice(records(lines[s], s), _SNIFFED_RECORDS)) for s in separators}
     separator = max(readings, key=lambda candidate: _plausibility(readings[candidate]))
+    if separator == " " and not given and _is_one_column_of_amounts(plain_lines):
+        separator = _SEPARATORS[0]
     found = readings[separator]
     if not found:
         raise GdfitError(f"{name} is empty; save the table again")
@@ -95,6 +97,12 @@ def find_layout(name: str, start: bytes, reading: Reading) -> Layout:
         header = header[:width]
     padded_width = max(width, len(body[0].cells))
     return Layout(separator, header, width, padded_width, first_line, reading.comments)
+
+
+def _is_one_column_of_amounts(lines: list[str]) -> bool:
+    """Such as `5 kg`, which a space would split."""
+    filled = [line for line in lines[1:_SNIFFED_RECORDS] if line.strip()]
+    return 2 * sum(1 for line in filled if _unit_of(line)) > len(filled)
 
 
 def _is_amount(cell: str) -> bool:
