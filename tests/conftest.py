@@ -72,7 +72,7 @@ def origin(tmp_path_factory):
     # The checkout may have moved on to its user's table.
     shutil.copy(TEMPLATES / "params.yaml", project.path)
     project.git("init", "-q", "-b", "main")
-    project.dvc("repro")
+    project.dvc("repro", "--force")
     project.commit("Start")
     return project
 
