@@ -125,6 +125,20 @@ def test_a_log_target_is_drawn_in_its_own_units(draw):
     assert_allclose(band(axes, X[0]), np.exp(interval))
 
 
+@pytest.mark.parametrize("every", ["1s", "7min", "h", "D", "W", "MS", "YS"])
+def test_dates_are_marked_as_dates(draw, every):
+    frame = pd.DataFrame({"day": pd.date_range("1969-12-01", periods=97, freq=every), "y": Y})
+    _, axes = draw("fit", frame, features=["day"])
+
+    def days(dates):
+        return (pd.to_datetime(dates) - pd.Timestamp(0)) / pd.Timedelta(days=1)
+
+    assert_allclose(lines(axes)["97 rows"], np.column_stack([days(frame["day"]), Y]))
+    marks = [text.get_text() for text in axes.get_xticklabels()]
+    assert len(marks) > 1
+    assert_allclose(axes.get_xticks(), days(marks))
+
+
 def test_rows_with_a_gap_are_counted_where_they_cannot_be_drawn(draw):
     frame = CITIES.assign(population=np.where(np.arange(97) < 7, np.nan, X))
     _, axes = draw("fit", frame, missing="fill")

@@ -1,5 +1,6 @@
 """Formulas, categories, dates and transformed targets, against statsmodels and pandas."""
 
+import io
 import re
 
 import numpy as np
@@ -7,9 +8,10 @@ import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
 from numpy.testing import assert_allclose
-from support import values
+from support import EXAMPLE, values
 
 import gdfit
+from gdfit.model.model_file import model_bytes
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -298,3 +300,22 @@ def test_day_and_month_that_could_be_either_way_round_are_refused(table):
         for fix in refusal.value.choices.values()
     ]
     assert min(slopes) < 0 < max(slopes)
+
+
+def test_one_override_tries_a_formula(project):
+    project.dvc("exp", "run", "-S", "data.formula='profit ~ sqrt(population)'", "evaluate")
+    expected = smf.ols("profit ~ np.sqrt(population)", pd.read_csv(EXAMPLE, sep=r"\s+")).fit()
+    assert project.json("metrics/exact.json")["theta"] == pytest.approx(
+        dict(zip(["intercept", "sqrt(population)"], expected.params, strict=True)), rel=1e-6
+    )
+
+
+def test_ames_is_predicted_whole_and_in_dollars(shared, cli, tmp_path):
+    train, test = (shared / f"data/public/ames-{name}.csv" for name in ("train", "test"))
+    result = gdfit.fit(train, formula="log(SalePrice) ~ .", missing="fill")
+    (tmp_path / "model.json").write_bytes(model_bytes(result.model))
+    found = pd.read_csv(io.StringIO(cli("predict", tmp_path / "model.json", test).stdout))
+    assert (result.rows, found["prediction"].count()) == (1460, 1459)
+    sold = pd.read_csv(train)["SalePrice"]
+    assert found["prediction"].median() == pytest.approx(sold.median(), rel=0.05)
+    assert np.corrcoef(np.log(found["prediction"]), found["OverallQual"])[0, 1] > 0.8

@@ -110,6 +110,31 @@ def test_points(saved):
     )
 
 
+def test_points_take_dates_codes_and_flags():
+    frame = FRAME[["c0", "y"]].assign(
+        day=pd.date_range("2024-01-01", periods=300), code=FRAME.index % 3, flag=FRAME["c1"] > 0
+    )
+    result = gdfit.fit(frame, formula="y ~ day + weekday(day) + C(code) + flag")
+    point = {"day": ["2024-01-06", "2025-01-01 12:00"], "code": [2.0], "flag": [True]}
+    found, _ = at_points(result.model, point)
+    rows = pd.DataFrame(
+        {"day": pd.to_datetime(point["day"], format="mixed"), "code": 2, "flag": True}
+    )
+    assert_allclose([at["prediction"] for at in found.values()], result.predict(rows)["prediction"])
+    assert [at["range"] for at in found.values()] == ["within the data", "outside the data"]
+    with pytest.raises(gdfit.GdfitError, match="dates such as"):
+        at_points(result.model, point | {"day": [5.0]})
+
+
+def test_a_point_that_cannot_be_predicted_gets_a_reason():
+    model = gdfit.fit(FRAME, formula="y ~ log(c0 + 1000) + kind", missing="drop").model
+    found, _ = at_points(model, {"c0": [1.0, -1e3, 1.0], "kind": ["level a", "level a", "moon"]})
+    fine, undefined, unseen = found.values()
+    assert fine["prediction"] and "reason" not in fine
+    assert undefined["prediction"] is None and "undefined" in undefined["reason"]
+    assert unseen["prediction"] is None and "never seen" in unseen["reason"]
+
+
 def test_stored_params_of_format_1_open(monkeypatch):
     monkeypatch.chdir(STORED)
     params = read_params()

@@ -18,8 +18,14 @@ _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 _LEAST_GROUPED = 10_000  # so that a year gets no comma
 _MOST_CHARACTERS = len("-1,000,000")  # past this, 1e+07 is easier to read
 _PLAIN_POWERS = range(-3, 7)  # of ten: 0.001 to 1,000,000
-_DAYS_IN = {"Y": 365.25, "M": 30.44, "D": 1, "m": 1 / 1440, "s": 1 / 86_400}  # NumPy's units
-_LEAST_UNITS = 3  # that an axis of dates must span to be marked in them
+_DAYS_IN = {"s": 1 / 86_400, "m": 1 / 1440, "D": 1, "M": 30.44, "Y": 365.25}  # NumPy's units
+_DATE_STEPS = {
+    "s": (1, 5, 15, 30),
+    "m": (1, 2, 5, 15, 30, 60, 180, 360, 720),
+    "D": (1, 2, 7, 14),
+    "M": (1, 3, 6),
+    "Y": (1, 2, 5, 10, 20, 50, 100, 1000, 10_000),
+}
 
 
 class Ticks(NamedTuple):
@@ -81,8 +87,12 @@ def _powers(low: float, high: float, most: int) -> Ticks:
 
 
 def _dates(low: float, high: float, most: int) -> Ticks:
-    unit = next((u for u, days in _DAYS_IN.items() if high - low >= _LEAST_UNITS * days), "s")
-    counts = _round_values(low / _DAYS_IN[unit], high / _DAYS_IN[unit], most, whole=True)
-    moments = np.unique(counts.astype(np.int64)).astype(f"datetime64[{unit}]")
+    steps = [(unit, step) for unit, steps in _DATE_STEPS.items() for step in steps]
+    unit, step = next(
+        ((unit, step) for unit, step in steps if high - low <= most * step * _DAYS_IN[unit]),
+        steps[-1],
+    )
+    first, last = (math.floor(days / _DAYS_IN[unit] / step) for days in (low, high))
+    moments = (step * np.arange(first, last + 2)).astype(f"datetime64[{unit}]")
     days = moments.astype("datetime64[s]").astype(float) * _DAYS_IN["s"]
     return Ticks(days, [str(moment).replace("T", " ") for moment in moments])

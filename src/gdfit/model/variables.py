@@ -43,6 +43,10 @@ class RowError(GdfitError):
         self.row = row
 
 
+class UndefinedError(RowError):
+    """A row in which a variable has no value, as log(x) has none at 0."""
+
+
 @contextmanager
 def placed(place: Callable[[int], str]) -> Iterator[None]:
     """Puts the row's place before the message of a `RowError`."""
@@ -137,12 +141,12 @@ def numbers_of(variable: Variable, rows: Rows) -> Floats:
     return values
 
 
-def _undefined(variable: Variable, rows: Rows, row: int) -> RowError:
+def _undefined(variable: Variable, rows: Rows, row: int) -> UndefinedError:
     cells = ", ".join(f"{name} is {rows.column(name)[row]:g}" for name in columns_of(variable))
     remedy = "change the formula"
     if operation_of(variable) in ("log", "log1p", "sqrt"):
         remedy = "shift the column in the formula, as log1p(x) and log(x + 10) do"
-    return RowError(
+    return UndefinedError(
         row,
         f"where {cells}: {name_of(variable)} is undefined or too large. "
         f"Correct the row, or {remedy}",

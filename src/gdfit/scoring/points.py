@@ -1,6 +1,7 @@
 """Predictions at the points that params.yaml lists under `predict.at`."""
 
 from collections.abc import Mapping, Sequence
+from datetime import datetime, timedelta
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from gdfit.common.names import find, listing
 from gdfit.common.rows import MAX_MAGNITUDE, Category, Rows
 from gdfit.model.model import INTERVALS, Model
 from gdfit.model.prediction import OverflowingError, predicted
-from gdfit.model.variables import RowError, level_of
+from gdfit.model.variables import RowError, UndefinedError, level_of
 
 Value = float | str | bool
 
@@ -44,16 +45,20 @@ def at_points(
 
 
 def _at_point(model: Model, point: Mapping[str, Value], label: str) -> dict[str, Any]:
+    """A point that one model cannot predict must not stop an experiment, so it gets a reason."""
     found: dict[str, Any] = dict.fromkeys(["prediction", *INTERVALS])
+    unpredictable = found | {"range": "outside the data"}
     try:
-        columns = predicted(
-            model, _row(model, point), "fill" if model.missing == "fill" else "error"
-        )
+        columns = predicted(model, _row(model, point), model.missing)
     except OverflowingError:
-        return found | {"range": "outside the data", "reason": "the prediction overflows"}
+        return unpredictable | {"reason": "the prediction overflows"}
+    except UndefinedError:
+        return unpredictable | {"reason": "the formula is undefined or too large there"}
     except RowError as error:
         problem = error.message.partition(". Leave such rows")[0]
         raise GdfitError(f"predict.at: at {label}, {problem}") from None
+    if np.isnan(columns["prediction"][0]):  # under missing: drop
+        return unpredictable | {"reason": "the model has never seen that level"}
     outside = columns.pop("outside_data")[0]
     found |= {name: float(values[0]) for name, values in columns.items()}
     found["range"] = "outside the data" if outside else "within the data"
@@ -78,13 +83,17 @@ def _row(model: Model, point: Mapping[str, Value]) -> Rows:
 
 def _number(model: Model, column: str, value: Value) -> float:
     if column in model.roles.dates:
-        try:
-            return float(
-                (np.datetime64(str(value)) - np.datetime64(0, "s")) / np.timedelta64(1, "D")
-            )
-        except ValueError:
-            raise GdfitError(f"predict.at.{column} should be dates such as 2025-12-31") from None
+        return _days(column, value)
     least = 0 if column == model.weight else -MAX_MAGNITUDE
     if isinstance(value, str) or not least < value <= MAX_MAGNITUDE:
         raise GdfitError(f"predict.at.{column} should be numbers above {least:g}")
     return float(value)
+
+
+def _days(column: str, value: Value) -> float:
+    """As the reader counts them: from 1970, on the clock that the value is written in."""
+    try:
+        moment = datetime.fromisoformat(_text(value)).replace(tzinfo=None)
+    except ValueError:
+        raise GdfitError(f"predict.at.{column} should be dates such as '2025-12-31'") from None
+    return (moment - datetime(1970, 1, 1)) / timedelta(days=1)
