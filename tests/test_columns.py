@@ -257,6 +257,16 @@ def test_a_last_column_of_text_costs_no_second_refusal(table):
     assert refused(path).fix == {"target": "y", "missing": "fill"}
 
 
+def test_a_doubt_about_the_header_costs_no_second_refusal(table):
+    path = table("2019,2020\n" + "".join(f"{n or ''},{n * n}\n" for n in (1, 2, 0, 4, 5, 7)))
+    assert refused(path).fix == {"header": 1, "missing": "fill"}
+
+
+def test_markers_do_not_make_free_text_repeat(table):
+    cabins = [f"C{n}" for n in range(20)] + ["?"] * 40
+    assert read(table(csv_of(cabin=cabins)))[0].roles.left_out == {"cabin": "free text"}
+
+
 def test_a_large_table_is_refused_for_its_start(table, small_blocks, monkeypatch):
     small_blocks(200)
     monkeypatch.setattr("gdfit.reading.table.SURVEYED_BYTES", 1000)

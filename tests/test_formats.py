@@ -59,6 +59,7 @@ WRITERS = {
     "tabs": lambda frame: as_csv(frame, sep="\t", lineterminator="\r\n"),
     "UTF-16": lambda frame: frame.to_csv(index=False).encode("utf-16"),
     "JSON lines": lambda frame: frame.to_json(orient="records", lines=True).encode(),
+    "JSON array": lambda frame: frame.to_json(orient="records", indent=1).encode(),
     "Parquet": lambda frame: frame.to_parquet(index=False),
     "xlsx": written(lambda frame, stream: frame.to_excel(stream, index=False)),
     "Stata": written(lambda frame, stream: frame.to_stata(stream, write_index=False)),
@@ -87,7 +88,6 @@ def test_json_lines_with_late_keys_mixed_values_and_a_broken_line(table, small_b
     _, columns = read(table("".join(lines)), target="y", missing="fill")
     assert (columns["x"][-3:], columns["z"][-3:]) == ([49, None, 7], [None, 2.5, 4])
     assert "line 54 is no JSON object" in str(refused(table("".join(lines) + '{"x": 1,\n')))
-    assert "JSON array" in str(refused(table(FRAME.to_json(orient="records"))))
 
 
 @pytest.mark.parametrize("writer", ["CSV", "Parquet"])

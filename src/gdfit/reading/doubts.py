@@ -89,7 +89,9 @@ def unusable_roles(findings: Findings) -> Iterator[Doubt]:
             yield Doubt(f"{table.name}: {name!r} holds neither numbers nor text; convert it")
     if not roles.features and findings.choice and findings.choice.features != []:
         why = listing([f"{name} ({reason})" for name, reason in roles.left_out.items()])
-        yield Doubt(f"{table.name} has no column to use as a feature. Left out: {why}")
+        said = f"{table.name} has no column to use as a feature. Left out: {why}"
+        dates = [name for name, reason in roles.left_out.items() if reason == "dates"][:1]
+        yield Doubt(f"{said}. Fit a trend", {"features": dates}) if dates else Doubt(said)
 
 
 def odd_cells(findings: Findings) -> Iterator[Doubt]:

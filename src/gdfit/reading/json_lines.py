@@ -99,10 +99,19 @@ def _cell(value: object) -> str:
     return value if isinstance(value, str) else json.dumps(value)
 
 
+def array_as_lines(source: Source) -> Source:
+    """A file that is one array of objects. Its lines in a message are the array's items."""
+    try:
+        items = json.loads(source.start(-1))
+    except (ValueError, RecursionError) as error:
+        raise GdfitError(f"{source.name} is not valid JSON ({error}); save it again") from None
+    return Source(source.name, "\n".join(map(json.dumps, items)).encode(), guessed=False)
+
+
 class JsonShard:
     """A file of JSON lines. Its columns are those of its first block, unless more turn up."""
 
-    description = "JSON lines"
+    description = "JSON"
     separator = ""
 
     def __init__(self, source: Source) -> None:

@@ -18,9 +18,12 @@ MIN_PADDED = 2  # a single 05 is a slip of the hand
 
 _MONTH = re.compile(r"(19|20)\d\d[-/](0[1-9]|1[0-2])")
 _UNNAMED = re.compile(r"(Unnamed: \d+)?")  # pandas names an unnamed column when it saves again
-_ID_ALONE = "index|idx|key|row|rownames|rowid|obs|instant|serial|sno|srno|slno|uid|nº|n°"
-_ID_LAST_WORD = "id|no|nr|number|identifier"
-_ID_NAME = re.compile(rf"({_ID_ALONE})|(.* )?({_ID_LAST_WORD})|id .*|.*(#|编号|序号|番号)")
+_ID_NAME = re.compile(
+    r"index|idx|key|row|rownames|obs|instant|serial|s[lr]?no|n[º°]"
+    r"|(.* )?(id|no|nr|number|identifier)|id .*|.*(#|编号|序号|番号)"
+    # Not any word that ends in "id", such as "paid" or "acid".
+    r"|([cfopu]|row|object|record|user|customer|order|item|product|patient|student|employee)id"
+)
 
 
 def kind_of(profile: Profile, quoted: bool) -> Kind:
@@ -52,7 +55,8 @@ def kind_of_text(profile: Profile) -> Kind:
     """Text is a category if its values repeat, twice on average."""
     if profile.levels is None:
         return "many"
-    levels, cells = len(set(map(str.casefold, profile.levels))), profile.levels.total()
+    counts = {level: count for level, count in profile.levels.items() if not is_missing(level)}
+    levels, cells = len(set(map(str.casefold, counts))), sum(counts.values())
     repeats = 2 * levels <= cells or levels <= min(TINY_LEVELS, cells - 2)
     return "category" if repeats else "free text"
 

@@ -145,11 +145,9 @@ def _open_as(kind: str, source: Source, reading: Reading) -> Shard:
         from gdfit.reading.frames import stata_shard
 
         return stata_shard(source)
-    if kind == "JSON":
-        from gdfit.reading.json_lines import JsonShard
+    from gdfit.reading.json_lines import JsonShard, array_as_lines
 
-        return JsonShard(source)
-    raise GdfitError(f"{source.name} is one JSON array; save it as JSON lines, one object a line")
+    return JsonShard(array_as_lines(source) if kind == "JSON array" else source)
 
 
 def _as_one(

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import TypeVar
 
-from gdfit.common.errors import GdfitError
+from gdfit.common.errors import GdfitError, as_keywords
 from gdfit.common.names import find, listing
 from gdfit.common.params import Column, Data, Reading
 from gdfit.common.rows import Roles
@@ -39,7 +39,11 @@ def read_table(
 
     thoroughly = False
     for _ in range(MAX_PASSES):
-        planner = FitPlanner(open_table(origin, data, thoroughly), data, listed, keys)
+        try:
+            opened = open_table(origin, data, thoroughly)
+        except GdfitError as error:
+            raise _with_later_doubts(error, origin, data, listed, keys) from None
+        planner = FitPlanner(opened, data, listed, keys)
         try:
             return _until_right(planner, planner.first(), use, scheduler)
         except Misjudged:
@@ -47,6 +51,29 @@ def read_table(
         except CommentedOut:
             data = data.model_copy(update={"comments": True})
     raise _unsteady(str(origin))
+
+
+def _with_later_doubts(
+    error: GdfitError, origin: object, data: Data, listed: Sequence[Column], keys: Sequence[Column]
+) -> GdfitError:
+    """A question about the header or the sheet, with all that its likely answer would leave."""
+    answer = error.fix.get("header", error.fix.get("sheet"))
+    if answer in (None, "LINE") or any(getattr(data, key) == answer for key in error.fix):
+        return error
+    try:
+        answered = data.model_copy(update=error.fix)
+        read_table(origin, answered, _survey_if_small, listed=listed, keys=keys)
+    except GdfitError as later:
+        if later.fix or later.choices:
+            choices = {when: error.fix | dict(fix) for when, fix in later.choices.items()}
+            message = f"{error.message}. With {as_keywords(error.fix)}:\n{later.message}"
+            return GdfitError(message, choices, **({} if choices else error.fix | later.fix))
+    return error
+
+
+def _survey_if_small(table: Table) -> None:
+    if table.is_small:
+        table.survey()
 
 
 def _unsteady(name: str) -> GdfitError:
