@@ -191,6 +191,12 @@ def test_more_terms_than_rows_fit_past_the_limit_for_long_tables():
         gdfit.fit(sparse_frame(0, 2001, 101), degree=20, ridge=1)
 
 
+@pytest.mark.parametrize("lasso", [0.1, "auto"])
+def test_a_constant_target_gets_no_slope(lasso):
+    frame = sparse_frame(0, 40, 3).assign(twin=lambda f: f["c0"], y=4.0)
+    assert values(gdfit.fit(frame, "y", lasso=lasso).theta) == [pytest.approx(4), 0, 0, 0, 0]
+
+
 def test_auto_needs_folds():
     frame = random_frame(0)
     with pytest.raises(gdfit.GdfitError, match="at least 2 folds: folds=5"):

@@ -34,25 +34,27 @@ def optimum(objective: Objective, theta: Floats) -> Floats:
     """The exact one, from any point."""
     slopes = _slopes_of(objective)
     ridges, lassos = np.array([objective.ridge]), np.array([objective.lasso])
-    found = np.zeros(slopes.size)
-    if slopes.size and slopes.y.any() and objective.lasso:
-        start = theta[objective.size - slopes.size :]
-        if not slopes.is_wide:  # else few terms can be active
-            start = _near_optima(slopes, ridges, lassos, start)[0]
-        found = _lasso_optimum(slopes, start)
-    elif slopes.size:
+    first = objective.size - slopes.size
+    if not slopes.pull.any():  # as for a constant target
+        found = np.zeros(slopes.size)
+    elif not objective.lasso:
         found = _ridge_optima(slopes, ridges)[0]
-    return np.append(objective.pull[: objective.size - slopes.size], found)
+    elif slopes.is_wide:  # where few terms can be active
+        found = _lasso_optimum(slopes, theta[first:])
+    else:
+        found = _lasso_optimum(slopes, _near_optima(slopes, ridges, lassos, theta[first:])[0])
+    return np.append(objective.pull[:first], found)
 
 
 def optima_along(unpenalised: Objective, ridges: Floats, lassos: Floats) -> Floats:
     """A row for each pair of penalties, which come strongest first."""
     slopes = _slopes_of(unpenalised)
     thetas = np.tile(unpenalised.pull, (len(ridges), 1))  # right for the intercept
-    if slopes.size and slopes.y.any() and lassos.any():
-        thetas[:, -slopes.size :] = _lasso_optima(slopes, ridges, lassos)
-    elif slopes.size:
-        thetas[:, -slopes.size :] = _ridge_optima(slopes, ridges)
+    if slopes.pull.any():
+        if lassos.any():
+            thetas[:, -slopes.size :] = _lasso_optima(slopes, ridges, lassos)
+        else:
+            thetas[:, -slopes.size :] = _ridge_optima(slopes, ridges)
     return thetas
 
 
