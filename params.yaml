@@ -37,7 +37,7 @@ split:
 predict:
   at: {population: [3.5, 7, 500]}
   files: {}              # name: path, one stage each
-sweep: {alpha: [0.001, 0.003, 0.01, 0.02, 0.03], method: []}
+sweep: {alpha: [0.001, 0.003, 0.01, 0.02, 0.03], method: null}
 plot:
   labels:
     population: Population 城市人口(万)

@@ -9,6 +9,7 @@ from support import EXAMPLE, ROOT, contents, random_frame, run
 from gdfit.common.stage import read_params
 from gdfit.common.yaml12 import parse_yaml
 from gdfit.project.installed import run_stage
+from gdfit.project.pipelines import own_stages, read_definition
 from gdfit.project.tools import is_ignored
 from gdfit.project.tracking import pointed_hash, untracked_note
 
@@ -77,6 +78,28 @@ def test_init_hides_tables_but_not_what_the_repository_keeps(cli, here):
     kept = ["other.csv", "requirements.txt", "plots/fit.png", "data/a.dvc", "data/cities.txt"]
     assert list(filter(is_ignored, hidden + kept)) == hidden
     assert (here / "data/cities.txt").read_bytes() == EXAMPLE.read_bytes()
+
+
+def test_init_in_a_subfolder_does_not_hide_their_dvc_files(cli, here, table, monkeypatch):
+    table("outs: []", "here/ml/data/raw/theirs.csv.dvc")
+    monkeypatch.chdir(here / "ml")
+    cli("init")
+    assert not is_ignored("data/raw/theirs.csv.dvc")
+
+
+@pytest.mark.parametrize(
+    "theirs",
+    [
+        "stages:\n    say:\n        cmd: echo 'hi'\n        outs:\n        - a.md\n",
+        "# Theirs.\nstages:\n  say: # greets\n    cmd: echo\n    outs:\n      - a.md\n",
+        "# Nothing yet.\n",
+    ],
+)
+def test_init_keeps_their_lines_of_dvc_yaml(cli, here, theirs):
+    (here / "dvc.yaml").write_text(theirs)
+    cli("init")
+    assert (here / "dvc.yaml").read_text().startswith(theirs)
+    assert "fit" in own_stages(read_definition())
 
 
 def test_init_again_only_adds_the_workflow(cli, here):

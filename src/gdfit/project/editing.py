@@ -1,6 +1,7 @@
 """Edits to the user's YAML files, which keep their comments. Only this file needs ruamel.yaml."""
 
 import io
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -21,11 +22,13 @@ def with_params(content: bytes, changes: Mapping[str, Any]) -> bytes:
 
 def with_entries(content: bytes, addition: bytes) -> bytes:
     """dvc.yaml with the entries of another added to each of its sections."""
-    _, indent, offset = load_yaml_guess_indent(content.decode())
     yaml = YAML()
     yaml.preserve_quotes, yaml.width = True, 4096  # the user's lines stay as they are
-    if indent and offset:
-        yaml.indent(mapping=indent - offset, sequence=indent, offset=offset)
+    _, of_lists, dash = load_yaml_guess_indent(content.decode())
+    if dash is not None:
+        yaml.indent(sequence=of_lists, offset=dash)
+    if first_key := re.search(rb"^\w+:\s*\n(?:\s*#.*\n)*( +)\w", content, re.MULTILINE):
+        yaml.indent(mapping=len(first_key[1]))
     definition = yaml.load(content)
     for section, entries in yaml.load(addition).items():
         if not definition.get(section):

@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Sequence
 from pathlib import Path, PurePosixPath
 
+from pathspec import GitIgnoreSpec
+
 from gdfit.common.files import write
 from gdfit.project.tools import git_files, is_ignored
 
@@ -26,7 +28,13 @@ def add_rules(kept_in_git: Sequence[str]) -> None:
     for folder in dict.fromkeys(str(PurePosixPath(path).parent) for path in kept_in_git):
         if is_ignored(f"{folder}/"):  # git never looks into such a folder: hide its files instead
             rules += [f"!/{folder}/", f"/{folder}/?*"]
-    rules += [rule for rule in _TABLES if not git_files("--cached", "--ignored", "-x", rule)]
+    pointers = [
+        name for name in git_files("--others", "--exclude-standard") if name.endswith(".dvc")
+    ]
+    theirs = [*git_files(), *pointers]
+    rules += [
+        rule for rule in _TABLES if not any(GitIgnoreSpec.from_lines([rule]).match_files(theirs))
+    ]
     _append(".gitignore", "gdfit: no table may enter git, but results do.", rules)
     _append(".gitignore", None, [f"!/{path}" for path in kept_in_git if is_ignored(path)])
     _append(".gitattributes", "gdfit: exact bytes for DVC, and short diffs.", _ATTRIBUTES)

@@ -39,5 +39,5 @@ def report(base: str, html: Path | None, gate: float | None, accept: bool, githu
 def _compare(folder: Path, revision: str, gate: float) -> Comparison:
     with chdir(folder):
         base, new = Snapshot.at(revision), Snapshot()
-        stale = stale_parts(new) if new.scores else ["there are none yet"]
+        stale = stale_parts(new) if new.scores else []
         return compare(base, new, judge(base, new, stale, gate), folder)

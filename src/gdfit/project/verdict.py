@@ -64,6 +64,8 @@ class Verdict:
 
 def judge(base: Snapshot, new: Snapshot, stale: list[str], gate: float) -> Verdict:
     """The workspace against a base. Any refit reads the workspace's table, and writes nothing."""
+    if not new.scores:
+        return Verdict(Word.OUT_OF_DATE, f"the {new.name} has no results; run dvc repro")
     if stale:
         detail = f"results do not match the files ({', '.join(stale)}); run dvc repro"
         return Verdict(Word.OUT_OF_DATE, detail)

@@ -12,7 +12,8 @@ import yaml
 
 from gdfit.common.errors import GdfitError
 from gdfit.common.files import tidy_exit
-from gdfit.common.stage import PARAMS
+from gdfit.common.params import Params
+from gdfit.common.stage import OTHER_PARAMS, PARAMS
 from gdfit.project.differences import TOLERANCE, differences
 from gdfit.project.pipelines import (
     find_pipelines,
@@ -64,8 +65,7 @@ def _verify_here(place: str) -> list[str]:
     # On the project's own disk, so that tables can be linked.
     with tidy_exit(), TemporaryDirectory(prefix="verify-", dir=root / ".dvc/tmp") as scratch:
         fresh = Snapshot("the scratch copy", root=_copy_project(Path(scratch), root, tables))
-        stages = own_stages(read_definition())
-        dvc("repro", "--force", "--no-run-cache", "--no-commit", *stages, folder=fresh.root)
+        dvc("repro", "--force", "--no-run-cache", "--no-commit", folder=fresh.root)
         in_git = [path for path, kept in outputs(read_definition(fresh.root)).items() if kept]
         results = [path for stage in fresh.stages for path in fresh.hashes(stage, "outs")]
         results = [path for path in results if path in in_git]
@@ -103,7 +103,7 @@ def _copy_project(scratch: Path, root: Path, tables: list[str]) -> Path:
     for file in (*ignore_files, here / PARAMS, *(here / name for name in _code_files())):
         if file.is_file() and not twin(file).exists():
             shutil.copy(file, twin(file))
-    twin(here / "dvc.yaml").write_text(_own_definition(), encoding="utf-8")
+    twin(here / "dvc.yaml").write_bytes(_own_definition())
     twin(root / ".dvc/config").write_text(_CONFIG)
     return twin(here / PARAMS).parent
 
@@ -128,16 +128,15 @@ def _code_files() -> list[str]:
     return [name for name in listed if not name.startswith(not_code) and not name.endswith(".dvc")]
 
 
-def _own_definition() -> str:
-    """dvc.yaml without the repository's other stages, whose params stay declared."""
+def _own_definition() -> bytes:
+    """dvc.yaml without the repository's other stages, whose keys stay allowed in params.yaml."""
     definition = read_definition()
-    ours = own_stages(definition)
-    for name, stage in definition["stages"].items():
-        if name not in ours:
-            body = stage.get("do", stage)
-            body |= {"deps": [], "outs": [], "metrics": [], "plots": []}
-    text: str = yaml.safe_dump(definition, sort_keys=False)
-    return text
+    if runs_from_source(definition):
+        return Path("dvc.yaml").read_bytes()
+    stages = {name: definition["stages"][name] for name in own_stages(definition)}
+    others = [key for key in Snapshot().yaml(str(PARAMS)) if key not in Params.model_fields]
+    stages["check"]["meta"] = {OTHER_PARAMS: others}
+    return bytes(yaml.safe_dump({"stages": stages}, sort_keys=False, encoding="utf-8"))
 
 
 def _lock_faults(workspace: Snapshot, fresh: Snapshot, results: list[str]) -> Iterator[str]:
