@@ -10,14 +10,16 @@ from gdfit.figures.gallery import figure_files
 from gdfit.model.model_file import BASELINE_MODEL, MODEL, load
 from gdfit.model.prepared import read_prepared
 from gdfit.solving.descent import exact_fit
+from gdfit.solving.modelling import with_effects
 from gdfit.solving.outputs import HISTORY, parse_history
 
 with running():
     params = read_params(*SETTINGS, "plot")
+    folds = read_prepared()
     files = figure_files(
-        exact_fit(read_prepared(), params),
+        exact_fit(folds, params),
         load(MODEL),
-        load(BASELINE_MODEL),
+        with_effects(load(BASELINE_MODEL), folds),
         parse_history(Path(HISTORY).read_bytes()),
         read_json(Path("metrics/exact.json")),
         params.plot.labels,

@@ -14,6 +14,7 @@ from gdfit.common.printing import left_out_lines
 from gdfit.common.rows import Floats
 from gdfit.loading.load import Loaded, load_table
 from gdfit.loading.outputs import data_facts, data_files, describe_data
+from gdfit.model.effects import ignoring_effects
 from gdfit.model.model import Model
 from gdfit.scoring.outputs import (
     Evaluation,
@@ -110,7 +111,7 @@ class Result:
         files |= baseline_files(folds, library, {})
         files |= figure_files(self._fit, self.model, library, self.history, self.exact, {})
         check_run_folder(Path(folder), files)
-        write(files, Path(folder))
+        write(files | ignoring_effects(files, Path(folder)), Path(folder))
 
     def cautions(self, spell: Spelling = as_keywords) -> list[str]:
         """What a reader of this fit must know, such as a large gap."""

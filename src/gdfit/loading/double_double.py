@@ -1,8 +1,10 @@
 """Arrays with about 32 digits, as pairs of float64 (Dekker, 1971). longdouble is not portable."""
 
+import math
+
 import numpy as np
 
-from gdfit.common.rows import Floats
+from gdfit.common.rows import Floats, Indices
 
 Pair = tuple[Floats, Floats]
 
@@ -44,3 +46,11 @@ def total(a: Pair) -> Pair:
         sums, errors = two_sum(high[:half], high[half : 2 * half])
         high, low = np.concatenate([sums, high[2 * half :]]), low + errors.sum(axis=0)
     return two_sum(high[0], low)
+
+
+def totals(a: Pair, cells: Indices, size: int) -> Pair:
+    """The sum in each cell. Parts that are rounded to one coarse grid add up without error."""
+    grid = math.ldexp(4, math.frexp(float(np.abs(a[0]).sum()))[1])
+    coarse = (a[0] + grid) - grid
+    high, low = (np.bincount(cells, part, size) for part in (coarse, a[0] - coarse + a[1]))
+    return two_sum(high.astype(float), low.astype(float))

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import reduce
 from typing import Any
 
 from formulaic.errors import FormulaicError
@@ -37,6 +38,12 @@ class _Parsed:
     intercept: bool
     references: dict[Variable, str]
     mentioned: list[str]  # the columns named anywhere, also those taken away with -
+    absorbed: list[Variable]  # the categories after |
+
+    @property
+    def terms(self) -> list[Term]:
+        """The effects, and the absorbed categories as if they were among them."""
+        return [*self.effects, *((Part(category),) for category in self.absorbed)]
 
 
 def formula_request(data: Data) -> Request:
@@ -47,18 +54,18 @@ def formula_request(data: Data) -> Request:
         raise mistake("it clashes with `degree`. Write its powers as x + x^2", degree=1)
     parsed = _parse(data.formula or "", str, [_ANY_COLUMN])
     target, *others = columns_of(parsed.target) if parsed.target else [data.target]
-    used = columns_in(parsed.effects)
+    used = columns_in(parsed.terms)
     named: list[Column] = [column for column in used if column != _ANY_COLUMN]
     if target in named:
         raise mistake(f"{target} is the target, so it cannot also be a feature")
-    variables = variables_in(parsed.effects)
+    variables = variables_in(parsed.terms)
     codes = [name for name in used if ("C", name) in variables]
     update = {"target": target, "categories": [*(data.categories or []), *codes]}
     keys: list[Column] = [column for column in others if column is not None]
     if _ANY_COLUMN not in used:
         return Request(data.model_copy(update=update | {"features": named}), [], keys)
     widest = _parse(data.formula or "", str, [_ANY_COLUMN, *parsed.mentioned])
-    kept = {*columns_in(widest.effects), target, *keys}
+    kept = {*columns_in(widest.terms), target, *keys}
     ignore = [*(data.ignore or []), *(name for name in parsed.mentioned if name not in kept)]
     listed = [name for name in data.categories or [] if name not in ignore]
     return Request(data.model_copy(update=update | {"ignore": ignore}), [*named, *listed], keys)
@@ -76,10 +83,11 @@ def formula_specification(data: Data, roles: Roles) -> Specification:
     for effect in parsed.effects:
         parts = tuple(_typed(part, categories) for part in effect)
         effects.setdefault(meaning_of(parts), tuple(dict.fromkeys(parts)))
-    for variable in variables_in(effects.values()):
+    for variable in [*variables_in(effects.values()), *parsed.absorbed]:
         _check_kinds(variable, roles)
     intercept = parsed.intercept and data.intercept
-    return Specification(target, list(effects.values()), intercept, parsed.references)
+    wanted = Specification(target, list(effects.values()), intercept, parsed.references)
+    return reduce(Specification.absorbing, parsed.absorbed, wanted)
 
 
 def _typed(part: Part, categories: set[str]) -> Part:
@@ -107,17 +115,29 @@ def _parse(formula: str, resolve: Callable[[str], str], dot: Sequence[str]) -> _
         text = parts.replaced(formula)
         mentioned = columns_in([tuple(parts.by_placeholder.values())])
         left, _, right = text.rpartition("~")
-        terms = _expanded(right, [parts.placeholder(Part(column)) for column in dot])
+        right, bar, after = right.partition("|")
+        absorbed = _absorbed(parts, after) if bar else []
+        free = [column for column in dot if ("C", column) not in absorbed]
+        terms = _expanded(right, [parts.placeholder(Part(column)) for column in free])
     except FormulaicError as error:
         problem = re.sub(r"\bp\d+\b", lambda p: _name(parts, p[0]), str(error).partition("\n")[0])
         raise mistake(f"cannot read {formula!r}: {problem}") from None
     except RecursionError:
         raise mistake("it is too long or too deeply nested. Use . for many columns") from None
     effects = [_product(parts, term) for term in terms if term != ["1"]]
-    if not effects:
+    if not effects and not absorbed:
         raise mistake("it names no feature. Write it as y ~ x + z, or y ~ . for all columns")
     target = _target(parts, left.strip()) if left.strip() else None
-    return _Parsed(target, effects, ["1"] in terms, parts.references, mentioned)
+    return _Parsed(target, effects, ["1"] in terms, parts.references, mentioned, absorbed)
+
+
+def _absorbed(parts: Parts, after: str) -> list[Variable]:
+    """Whatever a column holds, it is a category here."""
+    found = [parts.by_placeholder.get(word.strip()) for word in after.split("+")]
+    variables = [part.variable for part in found if part and part.power == 1]
+    if len(variables) < len(found):
+        raise mistake("after | belong categories joined by +, as in y ~ x | shop + year")
+    return [v if is_category(v) else ("C", v) for v in variables]
 
 
 def _name(parts: Parts, placeholder: str) -> str:
@@ -126,8 +146,6 @@ def _name(parts: Parts, placeholder: str) -> str:
 
 def _expanded(right: str, dot: list[str]) -> list[list[str]]:
     """The terms of a right-hand side, each as its placeholders, the simplest first."""
-    if "|" in right:
-        raise mistake("| has no meaning here")
     parser = DefaultFormulaParser()
     if _combinations(parser.get_ast(right), len(dot)) > _MAX_COMBINATIONS:
         raise mistake("it crosses too many columns with each other. Choose fewer products")

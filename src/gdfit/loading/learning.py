@@ -27,6 +27,14 @@ def centrings_for(wanted: Specification, rows: Rows, has_gaps: bool) -> dict[Var
     return {v: _centring(v, rows) for v in wanted.numbers if has_gaps or v in compound}
 
 
+def origins_for(
+    wanted: Specification, rows: Rows, centrings: dict[Variable, Centring]
+) -> dict[Variable, float]:
+    """A value near the mean of the target, and of each number that is summed as it stands."""
+    variables = [*(v for v in wanted.numbers if v not in centrings), wanted.target]
+    return {variable: _centring(variable, rows).centre for variable in variables}
+
+
 def _centring(variable: Variable, rows: Rows) -> Centring:
     try:
         values = numbers_of(variable, rows)

@@ -3,29 +3,29 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import partial
-
-import numpy as np
 
 from gdfit.common.errors import GdfitError
 from gdfit.common.params import Data, Split
-from gdfit.common.rows import Rows
-from gdfit.loading.dealing import sample_keys
-from gdfit.loading.learning import centrings_for, drafted_design, with_learned_design
-from gdfit.loading.measuring import measured, summed
-from gdfit.loading.sample import Draw, Sample, sample_size
-from gdfit.loading.specification import Specification, plain_request, plain_specification
+from gdfit.loading.census import Batch
+from gdfit.loading.doubts import digits_are_sure, sums_by_level_suffice
+from gdfit.loading.first_pass import FirstPass, Found
+from gdfit.loading.learning import drafted_design, with_learned_design
+from gdfit.loading.measuring import measured
+from gdfit.loading.passes import Passes, Spool
+from gdfit.loading.sandwich import sandwich_of
+from gdfit.loading.specification import (
+    Specification,
+    column_named,
+    plain_request,
+    plain_specification,
+)
 from gdfit.loading.split import Splitter, splitter_for
-from gdfit.loading.tally import Plan, Tally
+from gdfit.loading.tally import TooManyLevelsError
 from gdfit.model.folds import Folds
-from gdfit.model.terms import Centring, degree_of
-from gdfit.model.variables import placed
+from gdfit.model.terms import columns_in
+from gdfit.model.variables import Variable
 from gdfit.reading.read import read_table
-from gdfit.reading.table import Block, Table
-
-_HIGH_DEGREE = 3  # from here on, powers about a poor centre cost more digits than can be won back
-
-Scanned = tuple[Tally, Sample]
+from gdfit.reading.table import Table
 
 
 @dataclass(frozen=True)
@@ -54,11 +54,13 @@ def load_table(
 
         request_for, specification_for = formula.formula_request, formula.formula_specification
     request = request_for(data)
-    keys = [key for key in (*request.keys, *complete, split.group, split.time) if key is not None]
+    named = (*request.keys, *complete, data.cluster, split.group, split.time)
+    keys = [key for key in named if key is not None]
 
     def use(table: Table) -> Loaded:
         with _named(table):
-            folds = _folds(table, specification_for(data, table.roles), data, split)
+            wanted = specification_for(data, table.roles)
+            folds = _folds(table, wanted, data, splitter_for(table, split), not scheduler)
         return Loaded(folds, table.name, table.description)
 
     return read_table(
@@ -77,13 +79,42 @@ def _named(table: Table) -> Iterator[None]:
         raise
 
 
-def _folds(table: Table, wanted: Specification, data: Data, split: Split) -> Folds:
-    tally, sample = _tallied(table, wanted, data.missing == "fill", splitter_for(table, split))
+def _folds(
+    table: Table, wanted: Specification, data: Data, splitter: Splitter, is_local: bool
+) -> Folds:
+    """One pass is all that most tables need."""
+    cluster = None if data.cluster is None else ("C", column_named(data.cluster, table.roles))
+    coded: list[Variable] = list(dict.fromkeys([*wanted.absorbed, *filter(None, [cluster])]))
+    with Spool(columns_in(wanted.effects)) as spool:
+        will_return = bool(coded) or data.errors == "robust"
+        first = FirstPass(table, splitter, coded, spool if will_return and is_local else None)
+        try:
+            found = first.found(wanted, data.missing == "fill")
+        except TooManyLevelsError as error:
+            if not wanted.can_absorb(error.variable):
+                raise
+            spool.close()
+            return _folds(table, wanted.absorbing(error.variable), data, splitter, is_local)
+        folds = _of_first_pass(found, table, data, splitter.split)
+        if found.tally.products.gram and not sums_by_level_suffice(folds):
+            found = first.again(found, replace(found.tally.plan, origins=None))
+            folds = _of_first_pass(found, table, data, splitter.split)
+
+        whole = None
+        if folds.whole:
+            whole = Batch.of(found.indexes, folds.sample, folds.sample_groups)
+        passes = Passes(table, splitter, found.indexes, spool, whole)
+        return _with_further_passes(folds, found, passes, cluster)
+
+
+def _of_first_pass(found: Found, table: Table, data: Data, split: Split) -> Folds:
+    tally, sample = found.tally, found.sample
     ends = zip(tally.low.tolist(), tally.high.tolist(), strict=True)
+    design, monomials = drafted_design(tally), tally.plan.monomials(tally.levels)
     folds = Folds(
-        design=drafted_design(tally),
-        monomials=tally.monomials,
-        factors=tally.factors(),
+        design=design,
+        monomials=monomials,
+        factors=tally.products.factors(monomials.terms),
         counts=tally.counts.tolist(),
         roles=table.roles,
         data=data,
@@ -95,69 +126,24 @@ def _folds(table: Table, wanted: Specification, data: Data, split: Split) -> Fol
         log_weight=tally.log_weight,
         account=table.account,
     )
-    return _with_measurement(with_learned_design(folds))
+    return with_learned_design(folds)
 
 
-def _tallied(
-    table: Table, wanted: Specification, has_gaps: bool, splitter: Splitter
-) -> tuple[Tally, Draw]:
-    """Centres come from the first rows, and are mended once a sample of all rows is at hand."""
-    is_plain = not has_gaps and all(len(e) == 1 and e[0].power == 1 for e in wanted.effects)
-    centrings = {} if is_plain else centrings_for(wanted, table.head, has_gaps)
-    plan = Plan(table.roles, wanted, centrings, has_gaps, splitter.count)
-    tally, sample = _scan(table, plan, splitter)
-    plan = better = tally.plan = replace(plan, roles=table.roles)
-    if centrings and len(training := _training_rows(sample, plan)):
-        better = replace(plan, centrings=centrings_for(wanted, training, has_gaps))
-    if len(sample.rows) == tally.counts.sum():
-        # In one piece, so that not even the last digit depends on the format or its blocks.
-        return Tally.of(better, sample.rows, sample.groups), sample
-    return _scan(table, better, splitter) if _is_off_centre(plan, better) else (tally, sample)
+def _with_further_passes(
+    folds: Folds, found: Found, passes: Passes, cluster: Variable | None
+) -> Folds:
+    """For absorbed categories, for more digits, and for robust or clustered errors."""
+    plan = found.tally.plan
+    if plan.specification.absorbed:
+        from gdfit.loading.absorbing import absorption_of  # it alone needs SciPy
 
-
-def _training_rows(sample: Draw, plan: Plan) -> Rows:
-    return sample.rows.take(np.flatnonzero(sample.groups < plan.groups - 1))
-
-
-def _is_off_centre(plan: Plan, better: Plan) -> bool:
-    """As when a table is sorted by a feature that has high powers."""
-    high = [effect for effect in plan.specification.effects if degree_of(effect) >= _HIGH_DEGREE]
-    for variable in {part.variable for effect in high for part in effect}:
-        used, true = (p.centrings.get(variable, Centring()) for p in (plan, better))
-        if abs(used.centre - true.centre) > true.scale / 8:
-            return True
-    return False
-
-
-def _scan(table: Table, plan: Plan, splitter: Splitter) -> tuple[Tally, Draw]:
-    size = sample_size(len(plan.specification.effects))
-    scanned = table.scan(partial(_of_block, plan, splitter, size), _merged)
-    if scanned is None or not scanned[0].counts[:-1].any():
-        raise GdfitError(
-            f"{table.name} has no rows left to fit: each has a missing value or a weight of 0, "
-            "or is held out"
-        )
-    return scanned[0], scanned[1].drawn()
-
-
-def _of_block(plan: Plan, splitter: Splitter, size: int, block: Block) -> Scanned:
-    draw = Draw(sample_keys(block.positions, splitter.split), splitter.groups(block), block.rows)
-    with placed(block.place):
-        return Tally.of(plan, block.rows, draw.groups), Sample(size, [draw])
-
-
-def _merged(total: Scanned, more: Scanned) -> Scanned:
-    total[0].absorb(more[0])
-    total[1].absorb(more[1])
-    return total
-
-
-def _with_measurement(folds: Folds) -> Folds:
-    """Where all the rows are at hand, and there are enough of them to fit without a penalty."""
-    if not folds.whole:
-        return folds
+        folds = replace(folds, absorption=absorption_of(folds, passes, plan.specification.absorbed))
     problem = folds.problem(folds.training)
     if problem.rows < len(problem.candidates) or not problem.kept:
-        return folds
-    over_rows = partial(summed, [folds.sampled(folds.training)])
-    return replace(folds, measurement=measured(problem, folds.roles.weight, over_rows))
+        return folds  # only a penalty can fit these rows
+    if not folds.absorption and (folds.whole or not digits_are_sure(problem)):
+        folds = replace(folds, measurement=measured(problem, folds.roles.weight, passes))
+    if cluster or folds.data.errors == "robust":
+        origin = plan.layout(found.tally.levels)[1]
+        folds = replace(folds, sandwich=sandwich_of(folds, passes, cluster, origin))
+    return folds

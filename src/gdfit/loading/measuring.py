@@ -4,7 +4,6 @@ A factor holds its rows to about 16 digits, less what their near dependences cos
 that ends `method: auto` uses this gradient in place of the factor's, and so wins those back.
 """
 
-from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import partial, reduce
 
@@ -12,57 +11,66 @@ import numpy as np
 
 from gdfit.common.rows import Floats, Rows
 from gdfit.loading import double_double as dd
+from gdfit.loading.census import Batch
+from gdfit.loading.families import Families
+from gdfit.loading.passes import Passes
 from gdfit.model.design import Design
 from gdfit.model.problem import Measurement, Problem
 from gdfit.model.terms import Term
 from gdfit.model.variables import numbers_of
-
-# Adds up a function of rows over all the training rows.
-Summation = Callable[[Callable[[Rows], dd.Pair]], dd.Pair]
 
 _MAX_PASSES = 4
 _NEAR = 1e-11  # from this near the optimum, one step's own error is past the 16th digit
 _CACHED_CELLS = 2**16  # blocks this small stay in the processor's cache
 
 
-def summed(blocks: Iterable[Rows], function: Callable[[Rows], dd.Pair]) -> dd.Pair:
-    """The sum of a function over blocks of rows."""
-    return reduce(dd.add, map(function, blocks))
-
-
-def measured(problem: Problem, weight: str | None, over_rows: Summation) -> Measurement:
+def measured(problem: Problem, weight: str | None, passes: Passes) -> Measurement:
     """Measures at the factor's optimum, and again nearer if that turns out to be far off."""
-    point = _optimum(problem)
+    point, families = problem.optimum, Families.of(problem.design)
     for _ in range(_MAX_PASSES):
         coefficients = problem.lift @ point
-        sums = over_rows(partial(_residual_products, problem.design, coefficients, weight))[0]
-        sums = sums / problem.weight
+        of_batch = partial(_residual_products, families, coefficients, weight)
+        sums = passes.over_training(of_batch, dd.add)[0] / problem.weight
         measurement = Measurement(coefficients, sums[:-1], float(sums[-1]))
-        before, point = point, _optimum(replace(problem, measurement=measurement))
+        before, point = point, replace(problem, measurement=measurement).optimum
         if np.abs(point - before).max() <= _NEAR * np.abs(point).max():
             break
     return measurement
 
 
-def _optimum(problem: Problem) -> Floats:
-    return np.asarray(np.linalg.solve(problem.r[:-1, :-1], problem.r[:-1, -1]), float)
-
-
 def _residual_products(
-    design: Design, coefficients: Floats, weight: str | None, rows: Rows
+    families: Families, coefficients: Floats, weight: str | None, batch: Batch
 ) -> dd.Pair:
     """Zᵀ W e, and last eᵀ W e, for the residual e = Z c - y."""
+    design, plain = families.design, families.plain
+    # A family's terms are summed without their shifts, which are taken off all rows at once.
+    slopes, shift = np.append(coefficients / design.spread, 0), np.append(design.shift, 0)
+    shift[plain] = 0
+    constant = dd.total(dd.multiply(dd.of(slopes), dd.of(-shift)))
+    spread = np.append(design.spread, 1)
+    spread[plain] = 1
 
     def of_block(block: Rows) -> dd.Pair:
-        z = _columns(design, block)
-        fitted = dd.total(dd.multiply(z, dd.of(coefficients[:, None])))
-        residual = dd.add(fitted, dd.of(-numbers_of(design.target, block)))
+        z = _columns(families.plain_design, block)
+        fitted = dd.total(dd.multiply(z, dd.of(coefficients[plain, None])))
+        values = [_term(design, family.numbers, block) for family in families.families]
+        by_level = list(zip(families.families, families.cells(block), values, strict=True))
+        for family, cells, value in by_level:
+            fitted = dd.add(fitted, dd.multiply(value, dd.of(slopes[family.positions][cells])))
+        residual = dd.add(dd.add(fitted, constant), dd.of(-numbers_of(design.target, block)))
         weighted = dd.multiply(residual, dd.of(block.weights(weight)))
+
+        sums = np.zeros((2, len(slopes)))
+        for family, cells, value in by_level:
+            products = dd.multiply(value, weighted)
+            sums[:, family.positions] = dd.totals(products, cells, len(family.positions))
         both = (np.vstack([z[0], residual[0]]), np.vstack([z[1], residual[1]]))
         high, low = dd.multiply(both, weighted)
-        return dd.total((high.T, low.T))
+        sums[:, [*plain, -1]] = dd.total((high.T, low.T))
+        high, low = dd.add((sums[0], sums[1]), dd.multiply(dd.of(-shift), (sums[0, 0], sums[1, 0])))
+        return high / spread, low / spread
 
-    return summed(rows.blocks(len(coefficients), _CACHED_CELLS), of_block)
+    return reduce(dd.add, map(of_block, batch.rows.blocks(len(plain), _CACHED_CELLS)))
 
 
 def _columns(design: Design, rows: Rows) -> dd.Pair:
@@ -76,7 +84,7 @@ def _columns(design: Design, rows: Rows) -> dd.Pair:
 
 
 def _term(design: Design, term: Term, rows: Rows) -> dd.Pair:
-    factors = []
+    factors = [] if term else [dd.of(np.ones(len(rows)))]
     if levels := tuple(part for part in term if part.level is not None):
         factors.append(dd.of(replace(design, terms=[(), levels]).values(rows)[:, 0]))
     for part in (part for part in term if part.level is None):

@@ -59,7 +59,9 @@ def _features(folds: Folds) -> list[str]:
     described = []
     for column in folds.roles.features:
         levels = list(design.shares.get(("C", column), ()))
-        if not levels:
+        if count := folds.absorbed_levels.get(("C", column)):
+            described.append(f"{column} ({count:,} levels, absorbed)")
+        elif not levels:
             described.append(column)
         elif f"{column}={levels[0]}" in design.names:  # then it has no reference
             described.append(f"{column} ({len(levels)} levels)")

@@ -1,11 +1,11 @@
 """A uniform random sample that can be merged: the rows with the smallest keys."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from gdfit.common.rows import Floats, Indices, Rows
+from gdfit.common.rows import Category, Floats, Indices, Rows
 
 SAMPLE_ROWS = 20_000
 SAMPLE_CELLS = 4_000_000  # 32 MB
@@ -29,7 +29,17 @@ class Draw(NamedTuple):
         chosen = np.flatnonzero(self.keys <= cutoff)
         if len(chosen) == len(self.keys):
             return self
-        return type(self)(self.keys[chosen], self.groups[chosen], self.rows.take(chosen))
+        rows = self.rows.take(chosen)
+        rows = replace(rows, categories={c: _pruned(found) for c, found in rows.categories.items()})
+        return type(self)(self.keys[chosen], self.groups[chosen], rows)
+
+
+def _pruned(category: Category) -> Category:
+    """A few rows must not keep all their block's levels alive."""
+    if len(category.levels) <= 2 * len(category.codes):
+        return category
+    present, codes = np.unique(category.codes, return_inverse=True)
+    return Category([category.levels[code] for code in present.tolist()], codes)
 
 
 @dataclass

@@ -1,6 +1,7 @@
 """Which model the options ask for: its target, its effects, and the columns to read for them."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Self
 
 from gdfit.common.errors import GdfitError
 from gdfit.common.names import find, listing
@@ -27,6 +28,17 @@ class Specification:
     effects: list[Term]
     intercept: bool
     references: dict[Variable, str] = field(default_factory=dict)  # chosen reference levels
+    absorbed: list[Variable] = field(default_factory=list)  # categories whose levels get no terms
+
+    def can_absorb(self, category: Variable) -> bool:
+        """Whether it stands on its own, and in no product."""
+        return all(len(e) == 1 for e in self.effects if category in variables_in([e]))
+
+    def absorbing(self, category: Variable) -> Self:
+        """The same model. Absorbed effects average 0, so it always has an intercept."""
+        effects = [effect for effect in self.effects if effect != (Part(category),)]
+        absorbed = list(dict.fromkeys([*self.absorbed, category]))
+        return replace(self, effects=effects, absorbed=absorbed, intercept=True)
 
     @property
     def numbers(self) -> list[Variable]:

@@ -1,21 +1,22 @@
 """The sums that stand for a table: one map (rows to a tally) and one merge (two tallies to one)."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
 from gdfit.common.errors import GdfitError
 from gdfit.common.rows import MAX_LEVELS, MISSING_LEVEL, Floats, Indices, Roles, Rows
 from gdfit.loading.coding import check_terms
+from gdfit.loading.families import Families
+from gdfit.loading.products import Products
 from gdfit.loading.specification import Specification
 from gdfit.model.design import Design
-from gdfit.model.factor import Factor, merged, piled
 from gdfit.model.folds import Levels, LevelSums
 from gdfit.model.monomials import monomials_for
-from gdfit.model.terms import Centring
+from gdfit.model.terms import Centring, Part, Term
 from gdfit.model.variables import (
     Variable,
     category_of,
@@ -24,6 +25,14 @@ from gdfit.model.variables import (
     name_of,
     numbers_of,
 )
+
+Layout = tuple[Families, Floats | None]  # some monomials, and the origin of their sums
+
+
+class TooManyLevelsError(GdfitError):
+    """A category has more levels than can each have a term."""
+
+    variable: Variable
 
 
 @dataclass(frozen=True)
@@ -35,18 +44,34 @@ class Plan:
     centrings: dict[Variable, Centring]
     has_gaps: bool  # whether rows may come with gaps, to be filled
     groups: int
+    # Sums by level are taken about these values, which lie near the means of the numbers that
+    # are not centred. With None, each level is spread into a column: slower, but never inexact.
+    origins: dict[Variable, float] | None = None
+    _latest: dict[object, Layout] = field(default_factory=dict, init=False, compare=False)
 
     def monomials(self, levels: Levels) -> Design:
         """The columns to sum for rows that have these levels and gaps."""
-        if not levels:
-            return self._without_levels
-        wanted = self.specification
-        return monomials_for(wanted.target, wanted.effects, self.centrings, levels)
+        return self.layout(levels)[0].design
 
-    @cached_property
-    def _without_levels(self) -> Design:
-        wanted = self.specification
-        return monomials_for(wanted.target, wanted.effects, self.centrings, {})
+    def layout(self, levels: Levels) -> Layout:
+        """Most blocks have the same levels as the one before, so the latest is kept."""
+        key = tuple((variable, frozenset(found)) for variable, found in levels.items())
+        if (layout := self._latest.get(key)) is None:
+            wanted = self.specification
+            monomials = monomials_for(wanted.target, wanted.effects, self.centrings, levels)
+            layout = Families.of(monomials), self._origin(monomials)
+            self._latest.clear()
+            self._latest[key] = layout
+        return layout
+
+    def _origin(self, monomials: Design) -> Floats | None:
+        if self.origins is None:
+            return None
+        of_term: dict[Term, float] = {
+            (Part(variable),): origin for variable, origin in self.origins.items()
+        }
+        origin = [of_term.get(term, 0.0) for term in monomials.terms]
+        return np.array([*origin, self.origins[monomials.target]])
 
     @cached_property
     def categories(self) -> list[Variable]:
@@ -58,15 +83,21 @@ class Plan:
         numbers = self.specification.numbers
         return [variable for variable in numbers if self.has_gaps or isinstance(variable, tuple)]
 
+    def check_levels(self, variable: Variable, count: int) -> None:
+        """Refuses a category past the limit."""
+        if count > MAX_LEVELS:
+            error = TooManyLevelsError(
+                f"{name_of(variable)!r} has more than {MAX_LEVELS} levels, the limit for a "
+                "category in a product. Group its values, or leave it out",
+                ignore=self.roles.ignoring(columns_of(variable)[0]),
+            )
+            error.variable = variable
+            raise error
+
     def check_size(self, levels: Levels, rows: int) -> None:
         """Refuses a model past the limits, before its columns are built."""
         for variable in self.categories:
-            if len(levels[variable]) > MAX_LEVELS:
-                raise GdfitError(
-                    f"{name_of(variable)!r} has more than the limit of {MAX_LEVELS} levels. "
-                    "Group its values, or leave it out",
-                    ignore=self.roles.ignoring(columns_of(variable)[0]),
-                )
+            self.check_levels(variable, len(levels[variable]))
         check_terms(
             sum(
                 math.prod(len(levels[p.variable]) - 1 for p in effect if is_category(p.variable))
@@ -83,8 +114,7 @@ class Tally:
     """What some rows add up to. The last group is the hold-out; the others are training rows."""
 
     plan: Plan
-    monomials: Design
-    piles: list[list[Factor]]  # one for each group
+    products: Products
     counts: Indices
     levels: Levels
     low: Floats  # of each number column, over the training rows
@@ -94,29 +124,22 @@ class Tally:
     @classmethod
     def of(cls, plan: Plan, rows: Rows, groups: Indices) -> Self:
         """Raises a `RowError` for a row in which a variable is undefined."""
-        weight = plan.roles.weight
         numbers_of(plan.specification.target, rows)
         levels = _levels(plan, rows, groups)
         plan.check_size(levels, len(rows))
-        monomials = plan.monomials(levels)
 
         counts = np.bincount(groups, minlength=plan.groups)
-        ends = np.cumsum(counts)
         by_group = rows.take(np.argsort(groups, kind="stable"))
-        training = by_group.take(slice(ends[-2]))
-        piles = [
-            [_factor(monomials, by_group.take(slice(end - count, end)), weight)]
-            for end, count in zip(ends, counts, strict=True)
-        ]
+        weights = by_group.column(plan.roles.weight) if plan.roles.weight else None
+        training = slice(counts[:-1].sum())
         return cls(
             plan,
-            monomials,
-            piles,
+            Products.of(*plan.layout(levels), by_group, counts, weights),
             counts,
             levels,
-            np.fmin.reduce(training.numbers, axis=1, initial=np.inf),
-            np.fmax.reduce(training.numbers, axis=1, initial=-np.inf),
-            float(np.log(training.column(weight)).sum()) if weight else 0.0,
+            np.fmin.reduce(by_group.numbers[:, training], axis=1, initial=np.inf),
+            np.fmax.reduce(by_group.numbers[:, training], axis=1, initial=-np.inf),
+            0.0 if weights is None else float(np.log(weights[training]).sum()),
         )
 
     def absorb(self, other: Self) -> None:
@@ -124,46 +147,14 @@ class Tally:
         for variable, theirs in other.levels.items():
             ours = self.levels.setdefault(variable, {})
             for level, sums in theirs.items():
-                ours[level] = LevelSums(*np.add(ours[level], sums)) if level in ours else sums
-        self.plan.check_size(self.levels, int(self.counts.sum() + other.counts.sum()))
-        monomials = self.monomials
-        if other.monomials.terms != monomials.terms:
-            monomials = self.plan.monomials(self.levels)
-        pairs = zip(self._piles_over(monomials), other._piles_over(monomials), strict=True)
-        with np.errstate(all="ignore"):  # what overflows is refused at the end
-            self.piles = [piled(ours + theirs) for ours, theirs in pairs]
-        self.monomials = monomials
+                if known := ours.get(level):
+                    sums = LevelSums(known.rows + sums.rows, known.weight + sums.weight)
+                ours[level] = sums
         self.counts = self.counts + other.counts
+        self.plan.check_size(self.levels, int(self.counts.sum()))
+        self.products.absorb(other.products)
         self.low, self.high = np.fmin(self.low, other.low), np.fmax(self.high, other.high)
         self.log_weight += other.log_weight
-
-    def factors(self) -> list[Factor]:
-        """One for each group."""
-        with np.errstate(all="ignore"):
-            return [merged(pile) for pile in self.piles]
-
-    def __getstate__(self) -> dict[str, Any]:
-        """Shrinks the tally for its way back from a Dask worker."""
-        return vars(self) | {"piles": [[factor] for factor in self.factors()]}
-
-    def _piles_over(self, monomials: Design) -> list[list[Factor]]:
-        """The piles, with a column of 0 for each level or gap that only other rows have."""
-        if monomials.terms == self.monomials.terms:
-            return self.piles
-        position = {term: at for at, term in enumerate(monomials.terms)}
-        ours = [*(position[term] for term in self.monomials.terms), len(position)]
-        return [[f.widened(ours, len(position) + 1) for f in pile] for pile in self.piles]
-
-
-def _factor(monomials: Design, rows: Rows, weight: str | None) -> Factor:
-    def of_block(block: Rows) -> Factor:
-        weights = block.column(weight) if weight else None
-        return Factor.of(monomials.values(block), numbers_of(monomials.target, block), weights)
-
-    if not len(rows):
-        return Factor.empty(len(monomials.terms) + 1)
-    with np.errstate(all="ignore"):  # what overflows is refused at the end
-        return merged(map(of_block, rows.blocks(len(monomials.terms))))
 
 
 def _levels(plan: Plan, rows: Rows, groups: Indices) -> Levels:
@@ -171,9 +162,10 @@ def _levels(plan: Plan, rows: Rows, groups: Indices) -> Levels:
 
     def summed(levels: list[str], codes: Indices) -> dict[str, LevelSums]:
         cells, shape = codes.astype(np.intp) * plan.groups + groups, (len(levels), plan.groups)
-        counts = np.bincount(cells, minlength=math.prod(shape)).reshape(shape).astype(float)
-        weighed = np.bincount(cells, weights, math.prod(shape)).reshape(shape).astype(float)
-        present = np.flatnonzero(counts.any(axis=1))
+        counts = weighed = np.bincount(cells, None, math.prod(shape)).reshape(shape).astype(float)
+        if weights is not None:
+            weighed = np.bincount(cells, weights, math.prod(shape)).reshape(shape).astype(float)
+        present = np.flatnonzero(counts.any(axis=1)).tolist()
         return {levels[at]: LevelSums(counts[at], weighed[at]) for at in present}
 
     found: Levels = {}

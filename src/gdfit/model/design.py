@@ -42,6 +42,7 @@ class Design:
     # Each category's levels, the reference first, with their shares of the training rows.
     # A level that is not among them counts as that mix: the average level.
     shares: dict[Variable, dict[str, float]] = field(default_factory=dict)
+    groups: tuple[int, ...] | None = None  # that it learned from, unless all the training groups
 
     @classmethod
     def unscaled(

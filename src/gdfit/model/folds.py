@@ -1,6 +1,6 @@
 """All that is kept of a table: a factor for each group of rows, and a sample."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -9,12 +9,14 @@ import numpy as np
 
 from gdfit.common.params import Data, Split
 from gdfit.common.rows import MISSING_LEVEL, Account, Floats, Indices, Roles, Rows
+from gdfit.model.absorption import Absorption, Projection, Training
 from gdfit.model.design import Design
+from gdfit.model.effects import Effects, LevelEffects
 from gdfit.model.factor import Factor
 from gdfit.model.monomials import as_terms
 from gdfit.model.problem import Measurement, Problem
 from gdfit.model.terms import Part
-from gdfit.model.variables import Variable, is_category
+from gdfit.model.variables import Variable, is_category, numbers_of
 
 Groups = Sequence[int]
 
@@ -37,6 +39,15 @@ class Validation(NamedTuple):
     scored: int
 
 
+class Sandwich(NamedTuple):
+    """What robust or clustered errors need from the training rows."""
+
+    scores: Floats  # F with FᵀF = Σ s sᵀ over the rows or clusters, for s = Σ w e z / Σ w
+    cluster: str | None = None  # the column
+    clusters: int | None = None
+    nested: int = 0  # free effects of absorbed levels that lie within clusters, and so cost none
+
+
 @dataclass(frozen=True)
 class Folds:
     """The groups of rows are the folds or spans, and last the hold-out, which may be empty."""
@@ -55,6 +66,8 @@ class Folds:
     log_weight: float = 0.0  # summed over the training rows
     account: Account = field(default_factory=Account)
     measurement: Measurement | None = None  # on the training rows
+    sandwich: Sandwich | None = None
+    absorption: Absorption | None = None
 
     @property
     def training(self) -> Groups:
@@ -72,14 +85,25 @@ class Folds:
 
     def validations(self, groups: Groups) -> list[Validation]:
         """The rounds that cross-validate a fit to these groups."""
-        filled = [group for group in groups if self.counts[group]]
+        filled = self.filled(groups)
         if len(filled) < 2:
             return []
         if self.split.is_by_time:
             # Groups 0 and 1 are the halves of the first span. Only on its own is it validated.
-            later = [group for group in filled if group > 1] or filled[1:]
+            later = [group for group in filled if group > 1] or list(filled[1:])
             return [Validation([g for g in filled if g < scored], scored) for scored in later]
         return [Validation([g for g in filled if g != scored], scored) for scored in filled]
+
+    def trainings(self) -> list[Training]:
+        """All the sets of groups that may be fitted: by validation, and to choose its penalty."""
+        whole = self.filled(self.training)
+        outer = [tuple(validation.training) for validation in self.validations(whole)]
+        inner = [tuple(v.training) for groups in outer for v in self.validations(groups)]
+        return list(dict.fromkeys([whole, *outer, *inner]))
+
+    def filled(self, groups: Groups) -> Training:
+        """Those of the groups that have rows."""
+        return tuple(group for group in groups if self.counts[group])
 
     def rows_in(self, groups: Groups) -> int:
         return sum(self.counts[group] for group in groups)
@@ -89,21 +113,27 @@ class Folds:
         return self.sample.take(np.flatnonzero(np.isin(self.sample_groups, groups)))
 
     def factor(self, groups: Groups, design: Design) -> Factor:
-        """The factor of these groups, over the design's terms."""
-        combined = Factor.combined([self.factors[group] for group in groups])
-        return as_terms(combined, self.monomials, design)
+        """The factor of these groups, over the design's terms, less its absorbed effects."""
+        if self.absorption:
+            factors = self._projected(groups, design)
+        else:
+            factors = [self.factors[group] for group in groups]
+        return as_terms(Factor.combined(factors), self.monomials, design)
 
     def problem(self, groups: Groups, penalised: bool = False) -> Problem:
         """The problem of fitting these groups, with nothing learned from any other."""
         if list(groups) == list(self.training):
             return self._penalised if penalised else self._unpenalised
-        design = self.learned_from(groups) if self.levels else self.design
-        return Problem.of(design, self.factor(groups, design), self.rows_in(groups), penalised)
+        design = self.learned_from(groups) if self.levels or self.absorption else self.design
+        factor, rows = self.factor(groups, design), self.rows_in(groups)
+        return Problem.of(design, factor, rows, penalised, absorbed=self._free_effects(design))
 
     @cached_property
     def _unpenalised(self) -> Problem:
         factor, rows = self.factor(self.training, self.design), self.rows_in(self.training)
-        return Problem.of(self.design, factor, rows, False, self.measurement)
+        return Problem.of(
+            self.design, factor, rows, False, self.measurement, self._free_effects(self.design)
+        )
 
     @cached_property
     def _penalised(self) -> Problem:
@@ -121,7 +151,8 @@ class Folds:
             }
             for variable, levels in self.design.shares.items()
         }
-        return replace(self.design, fills=self._means(chosen, weight), shares=shares)
+        own = None if list(groups) == list(self.training) else tuple(chosen)
+        return replace(self.design, fills=self._means(chosen, weight), shares=shares, groups=own)
 
     def _means(self, groups: list[int], weight: float) -> dict[Variable, float]:
         """Each number variable's mean, over the rows that have a value."""
@@ -150,14 +181,19 @@ class Folds:
             rows = sum(self.levels[variable][level].rows[list(groups)].sum() for level in strangers)
             if rows:
                 found[variable] = int(rows)
+        for at, category in enumerate(self.absorption.categories if self.absorption else []):
+            by_group = self._projection(design).unseen
+            if rows := sum(by_group[group][at] for group in groups if group in by_group):
+                found[category.variable] = rows
         return found
 
     def squared_error(self, design: Design, coefficients: Floats, groups: Groups) -> Floats:
         """The weighted sum of squared errors on these groups, of one fit or of each row of fits."""
         slopes = coefficients / design.spread
         total = np.zeros(slopes.shape[:-1])
-        for group in groups:
-            factor = self.factor([group], design)
+        # What absorbed categories leave of their training groups is known only of all together.
+        for part in [groups] if self.absorption else [[group] for group in groups]:
+            factor = self.factor(part, design)
             constant = slopes @ (factor.shift[:-1] - design.shift) - factor.shift[-1]
             errors = slopes @ factor.matrix[:, :-1].T - factor.matrix[:, -1]
             errors += np.multiply.outer(constant, factor.matrix[:, 0])
@@ -170,3 +206,69 @@ class Folds:
             Factor(self.factors[g].matrix[:, ends], self.factors[g].shift[ends]) for g in groups
         ]
         return float(Factor.stacked(factors).moments()[1][-1] ** 2)
+
+    # The sample, as a fit sees it
+
+    def fitted(self, design: Design, coefficients: Floats, groups: Groups) -> Floats:
+        """The predictions for `sampled(groups)`, absorbed effects included."""
+        fitted = design.fitted(coefficients, self.sampled(groups))
+        for effects, codes in self._sampled_effects(design, groups):
+            fitted += (effects[-1] - coefficients @ effects[:-1])[codes]
+        return fitted
+
+    def columns(self, design: Design, groups: Groups) -> tuple[Floats, Floats]:
+        """Z and y for `sampled(groups)`, less the absorbed effects."""
+        rows = self.sampled(groups)
+        z, y = design.matrix(rows), numbers_of(design.target, rows)
+        for effects, codes in self._sampled_effects(design, groups):
+            z -= effects[:-1, codes].T
+            y = y - effects[-1, codes]
+        return z, y
+
+    # Absorbed categories
+
+    @property
+    def absorbed_levels(self) -> dict[Variable, int]:
+        """How many levels of each absorbed category the training rows have."""
+        categories = self.absorption.categories if self.absorption else []
+        return {category.variable: int(category.seen.sum()) for category in categories}
+
+    def column_effects(self) -> dict[Variable, Floats]:
+        """For each absorbed category, each level's effect on each column of [Z, y], as rows."""
+        categories = self.absorption.categories if self.absorption else []
+        return {c.variable: self._on_columns(c.effects, self.design) for c in categories}
+
+    def level_effects(self, coefficients: Floats) -> Effects:
+        """The best effects of the absorbed levels, given these coefficients of the design."""
+        found = {}
+        for category in self.absorption.categories if self.absorption else []:
+            effects = self._on_columns(category.effects, self.design)
+            seen, values = np.flatnonzero(category.seen), effects[-1] - coefficients @ effects[:-1]
+            found[category.variable] = LevelEffects(category.index.only(seen), values[seen])
+        return found
+
+    def _on_columns(self, effects: Floats, design: Design) -> Floats:
+        """Effects on the monomials and the target, as effects on the columns of [Z, y]."""
+        on_terms = as_terms(Factor(effects.T, np.zeros(len(effects))), self.monomials, design)
+        return np.ascontiguousarray((on_terms.matrix / np.append(design.spread, 1)).T)
+
+    def _sampled_effects(self, design: Design, groups: Groups) -> Iterator[tuple[Floats, Indices]]:
+        """For each absorbed category: effects on [Z, y], and each sampled row's place in them."""
+        if self.absorption:
+            chosen = np.isin(self.sample_groups, groups)
+            sampled = self._projection(design).sampled
+            for category, effects in zip(self.absorption.categories, sampled, strict=True):
+                yield self._on_columns(effects, design), category.sample_codes[chosen]
+
+    def _projection(self, design: Design) -> Projection:
+        assert self.absorption
+        return self.absorption.projection(design.groups or self.filled(self.training))
+
+    def _projected(self, groups: Groups, design: Design) -> list[Factor]:
+        """The groups must hold all those that the design learned from, or none of them."""
+        projection = self._projection(design)
+        others = [projection.others[group] for group in groups if group in projection.others]
+        return others if len(others) == len(self.filled(groups)) else [projection.training, *others]
+
+    def _free_effects(self, design: Design) -> int:
+        return sum(count - 1 for count in self._projection(design).levels) if self.absorption else 0

@@ -7,11 +7,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gdfit.common.advice import Advice
+from gdfit.common.errors import GdfitError
 from gdfit.common.rows import Flags, Floats, Roles, Rows
 from gdfit.model.design import Design
 from gdfit.model.distributions import t_quantile
-from gdfit.model.terms import columns_in, variables_in
-from gdfit.model.variables import name_of, untransformed
+from gdfit.model.effects import Effects
+from gdfit.model.terms import Part, columns_in, variables_in
+from gdfit.model.variables import Variable, name_of, untransformed
 
 CONFIDENCE = 0.95
 INTERVALS = ("confidence_low", "confidence_high", "prediction_low", "prediction_high")
@@ -68,6 +70,9 @@ class Model:
     penalty: Penalty = Penalty()  # noqa: RUF009
     status: str | None = None  # why the descent stopped, where that is known
     gap: float | None = None
+    absorbed: dict[Variable, int] = field(default_factory=dict)  # with each one's count of levels
+    effects: Effects = field(default_factory=dict)  # of their levels; they have a file of their own
+    why_no_effects: str | None = None
 
     def predict(self, table: object, **reading: Any) -> dict[str, Floats]:
         """The columns that `gdfit predict` adds, for a path or a frame."""
@@ -107,11 +112,21 @@ class Model:
     @cached_property
     def features(self) -> list[str]:
         """The columns that a prediction needs."""
-        return columns_in(self.used_design.terms)
+        return columns_in([*self.used_design.terms, tuple(map(Part, self.absorbed))])
+
+    @property
+    def lacks_effects(self) -> bool:
+        """Whether it has absorbed categories, but their file was not at hand."""
+        return bool(self.absorbed) and not self.effects
+
+    def check_effects(self) -> None:
+        """Refuses to go on to a prediction without them."""
+        if self.lacks_effects:
+            raise GdfitError(self.why_no_effects or "the model's level effects are not at hand")
 
     @cached_property
     def levels(self) -> dict[str, list[str]]:
-        """Each category's levels, the reference first."""
+        """Each category's levels, the reference first. Absorbed ones are not among them."""
         shares = self.design.shares
         variables = variables_in(self.used_design.terms)
         return {name_of(v): list(shares[v]) for v in variables if v in shares}
@@ -125,7 +140,11 @@ class Model:
 
     def fitted(self, rows: Rows) -> Floats:
         """Each row's prediction, on the scale on which the target was fitted."""
-        return self.used_design.fitted(self.coefficients[self.used], rows)
+        self.check_effects()
+        fitted = self.used_design.fitted(self.coefficients[self.used], rows)
+        for variable, effects in self.effects.items():
+            fitted += effects.of(variable, rows)
+        return fitted
 
     def intervals(self, rows: Rows) -> dict[str, Floats]:
         """Around the exact fit, on the fitted scale: for the mean, and for one new row.

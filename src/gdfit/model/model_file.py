@@ -10,13 +10,13 @@ import numpy as np
 from pydantic import Field, ValidationError, model_validator
 
 from gdfit.common.errors import GdfitError
-from gdfit.common.files import read_json
+from gdfit.common.files import Files, read_json
 from gdfit.common.rows import Roles
-from gdfit.model.design_file import Stored, StoredDesign, design_json
+from gdfit.model.design_file import Stored, StoredDesign, StoredVariable, design_json
+from gdfit.model.effects import EFFECTS, effects_bytes, parse_effects
 from gdfit.model.format_1 import upgraded
 from gdfit.model.model import Model, Penalty, Uncertainty
-from gdfit.model.terms import columns_in
-from gdfit.model.variables import columns_of, numbers_read
+from gdfit.model.variables import columns_of, is_category, numbers_read
 
 MODEL = "models/model.json"
 BASELINE_MODEL = "models/baseline.json"
@@ -39,6 +39,11 @@ class _Uncertainty(Stored):
         return Uncertainty(np.array(self.coefficients), root, self.variance, self.freedom)
 
 
+class _Absorbed(Stored):
+    variable: StoredVariable
+    levels: int = Field(ge=1)
+
+
 class _Model(Stored):
     target: str
     theta: dict[str, float]
@@ -52,6 +57,7 @@ class _Model(Stored):
     coefficients: list[float]
     ties: list[dict[int, float]]
     uncertainty: _Uncertainty | str
+    absorbed: list[_Absorbed] = Field(default_factory=list)
 
     @model_validator(mode="after")
     def _agrees(self) -> Self:
@@ -78,6 +84,7 @@ class _Model(Stored):
             self.penalty,
             self.status,
             self.gap,
+            {category.variable: category.levels for category in self.absorbed},
         )
         _check_columns(model)
         return model
@@ -86,10 +93,12 @@ class _Model(Stored):
 def _check_columns(model: Model) -> None:
     design, roles = model.design, model.roles
     variables = [design.target, *(part.variable for term in design.terms for part in term)]
+    variables += model.absorbed
     numbers = {column for variable in variables for column in numbers_read(variable)}
     if (
         not set(model.theta) <= set(design.names)
-        or not {*columns_in(design.terms), *columns_of(design.target)} <= set(roles.columns)
+        or not {c for variable in variables for c in columns_of(variable)} <= set(roles.columns)
+        or not all(map(is_category, model.absorbed))
         or (numbers | set(model.ranges)) & set(roles.categories)
     ):
         raise ValueError("its terms do not match its columns")
@@ -101,11 +110,40 @@ def load(path: str | os.PathLike[str]) -> Model:
         stored = read_json(Path(path))
     except OSError as error:
         raise GdfitError(f"{path}: {error.strerror}") from None
-    return parse_model(stored, str(path))
+    model, beside = _parsed(stored, str(path)), Path(path).with_name(Path(EFFECTS).name)
+    content = beside.read_bytes() if model.absorbed and beside.is_file() else None
+    return _with_effects(model, content, str(beside))
 
 
-def parse_model(stored: Any, name: str) -> Model:
-    """The model in a file's JSON, or one sentence on what is wrong with it."""
+def parse_model(stored: Any, name: str, effects: bytes | None = None) -> Model:
+    """The model in a file's JSON, or one sentence on what is wrong with it.
+
+    `effects` is the content of its effects' file, without which an absorbed model cannot predict.
+    """
+    return _with_effects(_parsed(stored, name), effects, f"{EFFECTS}, beside {name},")
+
+
+def _with_effects(model: Model, content: bytes | None, name: str) -> Model:
+    """Its theta is of use without them, so their lack is an error only once they are needed."""
+    if not model.absorbed:
+        return model
+    fault = "is missing"
+    if content is not None:
+        try:
+            texts = model.roles.categories
+            return replace(
+                model, effects=parse_effects(content, model.absorbed, model.coefficients, texts)
+            )
+        except ValueError:
+            fault = "is damaged, or is another model's"
+    return replace(
+        model,
+        why_no_effects=f"{name} {fault}, and the model needs its level effects to predict. "
+        "Copy it along with the model, get it with `dvc pull`, or fit again",
+    )
+
+
+def _parsed(stored: Any, name: str) -> Model:
     version = stored.get("format") if isinstance(stored, dict) else None
     if not isinstance(version, int) or version < 1:
         raise GdfitError(f"{name} is not a gdfit model; give a models/model.json")
@@ -120,6 +158,14 @@ def parse_model(stored: Any, name: str) -> Model:
     except (ValueError, RecursionError) as error:
         detail = str(error)
     raise GdfitError(f"{name} is damaged ({detail}); restore it, or fit again")
+
+
+def model_files(model: Model) -> Files:
+    """The model's file, and that of its level effects if it has any."""
+    files = {MODEL: model_bytes(model)}
+    if model.effects:
+        files[EFFECTS] = effects_bytes(model.effects, model.coefficients)
+    return files
 
 
 def model_bytes(model: Model) -> bytes:
@@ -144,6 +190,8 @@ def model_bytes(model: Model) -> bytes:
         "ties": model.ties,
         "uncertainty": _uncertainty_json(model.uncertainty) or model.why_no_intervals,
     }
+    if model.absorbed:
+        stored["absorbed"] = [{"variable": v, "levels": n} for v, n in model.absorbed.items()]
     return f"{_laid_out(stored, '')}\n".encode()
 
 

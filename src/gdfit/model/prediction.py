@@ -1,12 +1,13 @@
 """A model's predictions for rows in memory, under a policy for gaps and unseen levels."""
 
-from collections import Counter
 from dataclasses import replace
 
 import numpy as np
 
 from gdfit.common.names import listing
 from gdfit.common.rows import MISSING_LEVEL, Category, Flags, Floats, Rows
+from gdfit.model.effects import unambiguous_spellings
+from gdfit.model.level_index import gaps_in, keys_of
 from gdfit.model.model import Model
 from gdfit.model.terms import variables_in
 from gdfit.model.variables import (
@@ -28,21 +29,34 @@ def respelled(model: Model, rows: Rows) -> Rows:
     """With levels as the model spells them, where only letter case differs and leaves no doubt."""
     categories = {}
     for column, category in rows.categories.items():
-        known = model.design.shares.get(("C", column), {})
-        spellings = Counter(level.casefold() for level in known)
-        folded = {level.casefold(): level for level in known if spellings[level.casefold()] == 1}
-        levels = [x if x in known else folded.get(x.casefold(), x) for x in category.levels]
+        if effects := model.effects.get(("C", column)):
+            each = Category(category.levels, np.arange(len(category.levels)))
+            new = np.flatnonzero(effects.index.codes(each) < 0).tolist()
+            folded = effects.spellings if new else {}
+        else:
+            known = model.design.shares.get(("C", column), {})
+            new = [at for at, level in enumerate(category.levels) if level not in known]
+            folded = unambiguous_spellings(list(known))
+        levels = category.levels.copy()
+        for at in new:
+            levels[at] = folded.get(levels[at].casefold(), levels[at])
         categories[column] = Category(levels, category.codes)
     return replace(rows, categories=categories)
+
+
+def unseen(model: Model, category: Variable, rows: Rows) -> Flags:
+    """The rows whose level no training row had."""
+    if effects := model.effects.get(category):
+        return effects.codes(category, rows) < 0
+    return category_of(category, rows).recoded(list(model.design.shares[category])) < 0
 
 
 def unknowns(model: Model, rows: Rows) -> dict[Variable, Flags]:
     """For each variable that has any, the rows with a gap or with a level that is new."""
     found = {}
-    for variable in variables_in(model.used_design.terms):
+    for variable in [*variables_in(model.used_design.terms), *model.effects]:
         if is_category(variable):
-            known = [level for level in model.design.shares[variable] if level != MISSING_LEVEL]
-            flags = category_of(variable, rows).recoded(known) < 0
+            flags = unseen(model, variable, rows) | gaps_in(keys_of(variable, rows))
         else:
             flags = np.isnan(numbers_of(variable, rows))
         if flags.any():
@@ -71,13 +85,14 @@ def predictable(model: Model, rows: Rows, missing: str) -> Flags:
 def _refusal(model: Model, rows: Rows, variable: Variable, row: int) -> RowError:
     columns = columns_of(variable)
     if is_category(variable):
-        category = category_of(variable, rows)
-        if (level := category.levels[category.codes[row]]) != MISSING_LEVEL:
+        category = category_of(variable, rows.take(slice(row, row + 1)))
+        if (level := category.levels[category.codes[0]]) != MISSING_LEVEL:
+            known = f"{model.absorbed[variable]:,} others" if variable in model.absorbed else ""
             return RowError(
                 row,
                 f"column {columns[0]!r}: the model has never seen {level!r}. It knows "
-                f"{listing(list(model.design.shares[variable]))}. Leave such rows empty with "
-                "drop, or give them the average level",
+                f"{known or listing(list(model.design.shares[variable]))}. Leave such rows empty "
+                "with drop, or give them the average level",
                 missing="fill",
             )
     else:
@@ -111,7 +126,7 @@ def _untrained(model: Model, rows: Rows) -> Flags:
     untrained = np.zeros(len(rows), bool)
     for variable, flags in unknowns(model, rows).items():
         if is_category(variable):
-            untrained |= category_of(variable, rows).recoded(list(design.shares[variable])) < 0
+            untrained |= unseen(model, variable, rows)
         elif name_of(gap_of(variable)) not in indicated:
             untrained |= flags
     return untrained

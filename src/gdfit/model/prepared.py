@@ -10,9 +10,10 @@ import numpy as np
 from gdfit.common.files import Files, as_json, read_json
 from gdfit.common.params import Data, Split
 from gdfit.common.rows import Account, Category, Roles, Rows
+from gdfit.model.absorption_file import read_absorption, stored_absorption
 from gdfit.model.design_file import StoredDesign, as_variable, design_json
 from gdfit.model.factor import Factor
-from gdfit.model.folds import Folds, LevelSums
+from gdfit.model.folds import Folds, LevelSums, Sandwich
 from gdfit.model.problem import Measurement
 
 PREPARED = "data/prepared"
@@ -44,6 +45,10 @@ def prepared_files(folds: Folds) -> Files:
         arrays[f"levels{at}"] = np.array(list(sums.values()))
     if folds.measurement:
         arrays |= folds.measurement._asdict()
+    if folds.sandwich:
+        arrays["scores"], *facts["sandwich"] = folds.sandwich
+    if folds.absorption:
+        facts["absorption"] = stored_absorption(folds.absorption, folds.trainings(), arrays)
     packed = io.BytesIO()
     np.savez(packed, **arrays)
     return {f"{PREPARED}/table.json": as_json(facts), f"{PREPARED}/arrays.npz": packed.getvalue()}
@@ -67,6 +72,8 @@ def read_prepared(root: Path = Path()) -> Folds:
     if "gradient" in arrays:
         mean_square = float(arrays["mean_square"])
         measurement = Measurement(arrays["coefficients"], arrays["gradient"], mean_square)
+    sandwich = Sandwich(arrays["scores"], *facts["sandwich"]) if "sandwich" in facts else None
+    absorption = read_absorption(facts["absorption"], arrays) if "absorption" in facts else None
     return Folds(
         design=StoredDesign.model_validate(facts["design"]).design(),
         monomials=StoredDesign.model_validate(facts["monomials"]).design(),
@@ -79,5 +86,7 @@ def read_prepared(root: Path = Path()) -> Folds:
         levels=levels,
         account=Account(**facts["account"]),
         measurement=measurement,
+        sandwich=sandwich,
+        absorption=absorption,
         **{name: facts[name] for name in _PLAIN},
     )

@@ -10,10 +10,12 @@ from gdfit.common.rows import Flags, Floats
 from gdfit.model.design import EPSILON, Design
 from gdfit.model.factor import Factor, norms, square_triangular, triangular
 from gdfit.model.rank import has_full_rank, independent
+from gdfit.model.triangles import solved
 
 _REDUNDANT = 1e-11  # of a column's size: the most that factoring by Cholesky may lose
 _CLEAR = 1e-9  # noise this small hides no column of a well-conditioned factor
 _ARITHMETIC = 64 * EPSILON  # what a few dozen operations on a number near 1 may lose
+_ABSORBING = 1e-12  # what taking level effects off such a number may lose
 
 
 class Measurement(NamedTuple):
@@ -43,6 +45,7 @@ class Problem:
     penalised: bool  # a penalty tells redundant terms apart, so they may stay
     measurement: Measurement | None = None
     is_conditioned: bool = False  # as the factor's
+    absorbed: int = 0  # the free effects of absorbed levels: for each category, all but one
 
     @classmethod
     def of(
@@ -52,6 +55,7 @@ class Problem:
         rows: int,
         penalised: bool,
         measurement: Measurement | None = None,
+        absorbed: int = 0,
     ) -> Self:
         """The problem of a factor over the design's terms."""
         r = triangular(factor.matrix)
@@ -62,11 +66,19 @@ class Problem:
         r[:, :-1] /= design.spread
         sizes = near_shift if design.intercept else norms(r[:, :-1])
         noise = design.rounding + _ARITHMETIC + _REDUNDANT * sizes
-        return cls(design, r, noise, rows, weight, penalised, measurement, factor.is_conditioned)
+        if absorbed:
+            noise += _ABSORBING
+        is_conditioned = factor.is_conditioned
+        return cls(design, r, noise, rows, weight, penalised, measurement, is_conditioned, absorbed)
+
+    @property
+    def freedom(self) -> int:
+        """The residuals' degrees of freedom."""
+        return self.rows - len(self.kept) - self.absorbed
 
     @cached_property
     def variance(self) -> float:
-        """Of the target."""
+        """Of the target, less what absorbed categories explain."""
         return float(self.factor[1:, -1] @ self.factor[1:, -1])
 
     # Which terms stay
@@ -117,8 +129,11 @@ class Problem:
     def left_out(self) -> dict[str, str]:
         """The names of the other terms, each with the reason."""
         redundant = "redundant: other columns determine it"
+        constant = "constant"
+        if self.absorbed:
+            constant = "redundant: the absorbed categories determine it"
         return {
-            self.design.names[at]: "constant" if self.constant[at] else redundant
+            self.design.names[at]: constant if self.constant[at] else redundant
             for at in self.unkept
         }
 
@@ -168,6 +183,17 @@ class Problem:
             return self._unmeasured
         x = self._unmeasured[:, :-1]
         return np.column_stack([x, x @ self.anchor.point - self.anchor.residual])
+
+    @property
+    def optimum(self) -> Floats:
+        """The unpenalised fit, as one number for each kept term."""
+        return solved(self.r[:-1, :-1], self.r[:-1, -1])
+
+    @cached_property
+    def explaining(self) -> Floats:
+        """How much of each kept column is in each of the others, with shape (kept, unkept)."""
+        r = square_triangular(self.factor[:, self.kept + self.unkept])[: len(self.kept)]
+        return solved(r[:, : len(r)], r[:, len(r) :])
 
     @cached_property
     def raw(self) -> Floats:

@@ -13,11 +13,10 @@ from gdfit.common.params import Reading
 from gdfit.common.rows import Flags, Floats, Rows
 from gdfit.model.factor import Factor, merged
 from gdfit.model.model import Model
-from gdfit.model.prediction import predictable, respelled, unknowns
+from gdfit.model.prediction import predictable, respelled, unknowns, unseen
 from gdfit.model.score import Score, explained
 from gdfit.model.variables import (
     RowError,
-    category_of,
     columns_of,
     in_units,
     is_category,
@@ -130,6 +129,5 @@ def _outside(model: Model, rows: Rows) -> Counter[str]:
         low, high = model.ranges.get(column, (-np.inf, np.inf))
         flags[column] = (values < low) | (values > high)
     for variable in filter(is_category, unknowns(model, rows)):
-        known = list(model.design.shares[variable])
-        flags[name_of(variable)] = category_of(variable, rows).recoded(known) < 0
+        flags[name_of(variable)] = unseen(model, variable, rows)
     return +Counter({name: int(rows_out.sum()) for name, rows_out in flags.items()})

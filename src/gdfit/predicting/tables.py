@@ -28,6 +28,7 @@ def policy_for(model: Model, reading: Reading) -> str:
 
 def open_for(model: Model, origin: object, reading: Reading, also: Sequence[str] = ()) -> Table:
     """The table, read as the model's own was."""
+    model.check_effects()
     optional = columns_in(model.design.terms[at] for tie in model.ties for at in tie)
     if model.weight:
         optional.append(model.weight)

@@ -11,7 +11,6 @@ from gdfit.common.params import Points
 from gdfit.model.folds import Folds
 from gdfit.model.model import Model, Penalty
 from gdfit.model.model_file import BASELINE_MODEL, model_bytes
-from gdfit.model.variables import numbers_of
 from gdfit.scoring.points import at_points
 from gdfit.scoring.scores import Trial, pooled
 from gdfit.solving.modelling import bare_model
@@ -27,11 +26,12 @@ def library_model(folds: Folds, penalty: Penalty) -> Model:
     problem, design = folds.problem(folds.training, penalised=any(penalty)), folds.design
     units = StandardUnits(problem) if any(penalty) else DesignUnits(problem)
     rows = folds.sampled(folds.training)
-    columns, weights = units.columns(design.matrix(rows)), rows.weights(folds.roles.weight)
+    z, y = folds.columns(design, folds.training)
+    columns, weights = units.columns(z), rows.weights(folds.roles.weight)
     library = _library(penalty, weights.sum(), is_tall=len(rows) > len(problem.kept))
     library.set_params(fit_intercept=design.intercept).fit(
         columns[:, 1:] if design.intercept else columns,
-        numbers_of(design.target, rows),
+        y,
         sample_weight=weights,
     )
     point = np.append(library.intercept_, library.coef_) if design.intercept else library.coef_

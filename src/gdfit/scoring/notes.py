@@ -49,7 +49,9 @@ def _code_as_slope(fit: Fit) -> Advice | None:
     }
     if not whole or not fit.exact.cost:
         return None
-    residuals = numbers_of(design.target, rows) - design.fitted(fit.exact.coefficients, rows)
+    residuals = numbers_of(design.target, rows) - folds.fitted(
+        design, fit.exact.coefficients, folds.training
+    )
     weights = rows.weights(folds.roles.weight)
     shares = {column: _share_by_level(v, residuals, weights) for column, v in whole.items()}
     column = max(shares, key=shares.__getitem__)

@@ -22,6 +22,7 @@ Predictions = Mapping[str, Mapping[str, Any]]
 _PER_CENT = f"{CONFIDENCE:.0%}"
 _STARS = ((0.001, "***"), (0.01, "** "), (0.05, "*  "), (0.1, ".  "))
 _LEAST_P = 2e-16  # as R prints it
+_FEW_CLUSTERS = 30  # the usual rules of thumb lie between 20 and 50
 
 
 @dataclass(frozen=True)
@@ -34,8 +35,19 @@ class Evaluation:
 
     @classmethod
     def of(cls, fit: Fit) -> Self:
-        scores = all_scores(fit)
-        return cls(scores, infer(fit), notes_on(fit, scores))
+        scores, exact = all_scores(fit), infer(fit)
+        return cls(scores, exact, [*_on_clusters(exact), *notes_on(fit, scores)])
+
+
+def _on_clusters(exact: Inference) -> list[Advice]:
+    if not exact.clusters or exact.clusters >= _FEW_CLUSTERS:
+        return []
+    return [
+        Advice(
+            f"The errors are {exact.errors}, which has only {exact.clusters} clusters. With fewer "
+            f"than {_FEW_CLUSTERS}, clustered errors tend to be too small, so doubt a p near 0.05"
+        )
+    ]
 
 
 def evaluation_files(
@@ -96,16 +108,23 @@ def describe_exact(
     if exact.p:
         columns["p"] = {term: _p_value(p) for term, p in exact.p.items()}
         columns[""] = {term: _stars(p) for term, p in exact.p.items()}
-    rows = [[term, *(column[term] for column in columns.values())] for term in exact.theta]
+    rows = [[term, *(column.get(term, "") for column in columns.values())] for term in exact.theta]
     return "\n".join([theta_table(["term", *columns], rows, penalty), "", *_overall(exact)])
 
 
 def _overall(exact: Inference) -> list[str]:
     lines = []
-    if exact.freedom:
+    if exact.absorbed:
+        counts = [f"{name} ({levels:,} levels)" for name, levels in exact.absorbed.items()]
+        lines.append(f"Absorbed: {listing(counts)}; within R² {figure(exact.within_r2, 5)}")
+    if exact.errors:
+        kind = f"{exact.errors} (HC1)" if exact.errors == "robust" else exact.errors
+        if exact.clusters:
+            kind += f" (CR1, {exact.clusters:,} clusters, {exact.freedom} degrees of freedom)"
+        lines.append(f"Standard errors: {kind}")
         lines.append(
             f"Residual standard error {figure(exact.residual_sd, 5)} "
-            f"on {exact.freedom} degrees of freedom"
+            f"on {exact.residual_freedom} degrees of freedom"
         )
     r2 = "Uncentred R²" if exact.r2_kind == "uncentred" else "R²"
     lines.append(

@@ -139,7 +139,10 @@ def _with_sampled(score: Score, folds: Folds, trials: Sequence[Trial]) -> Score:
     for design, coefficients, groups in trials:
         rows = folds.sampled(groups)
         own_units = numbers_of(untransformed(target), rows)
-        fitted, weights = design.fitted(coefficients, rows), rows.weights(folds.roles.weight)
+        fitted, weights = (
+            folds.fitted(design, coefficients, groups),
+            rows.weights(folds.roles.weight),
+        )
         columns.append([fitted, numbers_of(target, rows), own_units, weights])
     fitted, actual, own_units, weights = np.hstack(columns)
     if not folds.whole:

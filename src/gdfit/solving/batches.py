@@ -11,7 +11,6 @@ from gdfit.common.errors import GdfitError
 from gdfit.common.params import Descent
 from gdfit.common.rows import Floats
 from gdfit.model.folds import Folds, Groups
-from gdfit.model.variables import numbers_of
 from gdfit.solving.objective import Objective
 from gdfit.solving.units import Units
 
@@ -35,8 +34,8 @@ class Batches:
             raise GdfitError("no kept row is left to deal into batches", method="batch")
         weights = rows.weights(folds.roles.weight)
         roots = np.sqrt(weights / weights.mean())
-        x = units.columns(design.matrix(rows)) * roots[:, None]
-        y = numbers_of(design.target, rows) * roots
+        z, y = folds.columns(design, groups)
+        x, y = units.columns(z) * roots[:, None], y * roots
         return cls(objective, x, y, min(size, len(y)), folds.split.seed)
 
     def dealt(self) -> Iterator[Objective]:

@@ -13,7 +13,7 @@ from gdfit.model.model import TOO_FAR, Model, Uncertainty
 from gdfit.model.problem import Problem
 from gdfit.model.terms import columns_in
 from gdfit.model.triangles import inverted
-from gdfit.model.variables import is_category
+from gdfit.model.variables import is_category, name_of
 from gdfit.solving.result import Fit
 
 MAX_INTERVAL_TERMS = 300  # the covariance grows with the square, and the model lives in git
@@ -24,12 +24,18 @@ def refuse_unfittable(folds: Folds, settings: Descent) -> None:
     """Refuses a table on which any fit would be meaningless."""
     problem = folds.problem(folds.training)
     terms = len(problem.candidates)
+    if problem.absorbed and problem.rows <= max(folds.absorbed_levels.values()):
+        variable = max(folds.absorbed_levels, key=folds.absorbed_levels.__getitem__)
+        raise GdfitError(
+            f"{name_of(variable)!r} has another level in every row, so its effects leave nothing "
+            "to fit. Leave it out, or group its values"
+        )
     if problem.rows < 2 or (problem.rows < terms and not (settings.ridge or settings.lasso)):
         raise GdfitError(
             f"too few rows: {problem.rows} to fit {max(terms, 2)} terms. "
             "Add rows, choose fewer features, or set a ridge or lasso penalty"
         )
-    if not any(problem.candidates):  # the intercept is at 0
+    if not any(problem.candidates) and not problem.absorbed:  # the intercept is at 0
         names = listing(folds.roles.features)
         raise GdfitError(f"no feature varies from row to row ({names}); add one that does")
 
@@ -39,15 +45,31 @@ def why_no_errors(fit: Fit) -> str | None:
     if any(fit.penalty):
         kind = "lasso" if fit.penalty.lasso else "ridge"
         return f"{kind} biases the coefficients, so the usual errors and intervals do not hold"
-    if fit.problem.rows <= len(fit.problem.kept):
-        return "no degrees of freedom are left: there are as many terms as rows"
+    if fit.problem.freedom <= 0:
+        terms = "terms and levels" if fit.problem.absorbed else "terms"
+        return f"no degrees of freedom are left: there are as many {terms} as rows"
     return None
 
 
 def uncertainty_of(fit: Fit) -> Uncertainty:
     """Of the exact fit, unless `why_no_errors` gives a reason."""
+    classical, problem, sandwich = classical_uncertainty(fit), fit.problem, fit.folds.sandwich
+    if sandwich is None or not fit.exact.cost:
+        return classical
+    # HC1 and CR1: the corrections for a small sample that statsmodels, fixest and Stata make.
+    freedom, correction = problem.freedom, problem.rows / problem.freedom
+    if clusters := sandwich.clusters:
+        freedom = clusters - 1
+        correction = clusters / freedom * (problem.rows - 1) / (problem.freedom + sandwich.nested)
+    half = problem.lift @ inverted(problem.r[:-1, :-1])  # H⁻¹ = half · halfᵀ
+    root = np.sqrt(correction) * half @ (sandwich.scores @ half).T
+    return replace(classical, root=root, freedom=freedom)
+
+
+def classical_uncertainty(fit: Fit) -> Uncertainty:
+    """As if the rows' errors were independent, and alike but for their weights."""
     problem = fit.problem
-    freedom = problem.rows - len(problem.kept)
+    freedom = problem.freedom
     per_weight = 2 * fit.exact.cost / freedom
     r = problem.r[:-1, :-1]
     root = np.sqrt(per_weight) * inverted(r) * np.sign(r.diagonal())  # QR's signs are arbitrary
@@ -61,13 +83,14 @@ def is_too_far(fit: Fit) -> bool:
     if why_no_errors(fit) or fit.run.status == "converged":
         return False
     # In its worst direction, theta is √(freedom · excess cost / least cost) standard errors off.
-    freedom = fit.problem.rows - len(fit.problem.kept)
-    return freedom * (fit.run.cost - fit.exact.cost) > fit.exact.cost
+    return fit.problem.freedom * (fit.run.cost - fit.exact.cost) > fit.exact.cost
 
 
 def _why_no_intervals(fit: Fit) -> str | None:
     if reason := why_no_errors(fit):
         return reason
+    if fit.folds.absorption:
+        return "the errors of absorbed effects are not estimated"
     if is_too_far(fit):
         return TOO_FAR
     if np.count_nonzero(fit.problem.kept) > MAX_INTERVAL_TERMS:
@@ -80,13 +103,21 @@ def model_of(fit: Fit) -> Model:
     reason = _why_no_intervals(fit)
     return replace(
         bare_model(fit.folds, fit.run.coefficients, fit.theta),
-        uncertainty=None if reason else uncertainty_of(fit),
+        uncertainty=None if reason else _storable(uncertainty_of(fit), fit),
         why_no_intervals=reason,
         ties=_ties(fit.folds.problem(fit.folds.training)),
         penalty=fit.penalty,
         status=fit.run.status,
         gap=fit.gap,
     )
+
+
+def _storable(uncertainty: Uncertainty, fit: Fit) -> Uncertainty:
+    """Of all the roots of a sandwich, only the symmetric one does not hang on rounding."""
+    if fit.folds.sandwich is None:
+        return uncertainty
+    directions, lengths, _ = np.linalg.svd(uncertainty.root, full_matrices=False)
+    return replace(uncertainty, root=directions * lengths @ directions.T + 0.0)
 
 
 def bare_model(folds: Folds, coefficients: Floats, theta: dict[str, float]) -> Model:
@@ -96,17 +127,24 @@ def bare_model(folds: Folds, coefficients: Floats, theta: dict[str, float]) -> M
     numbers = columns_in(tuple(p for p in term if not is_category(p.variable)) for term in terms)
     numbers.append(folds.roles.target)
     ranges = {column: folds.ranges[column] for column in numbers if column in folds.ranges}
-    return replace(model, ranges=ranges, why_no_intervals="it was fitted only as a check")
+    model = replace(model, ranges=ranges, why_no_intervals="it was fitted only as a check")
+    return with_effects(model, folds)
+
+
+def with_effects(model: Model, folds: Folds) -> Model:
+    """With the level effects that go with its coefficients, for a model of these folds."""
+    effects = folds.level_effects(model.coefficients)
+    return replace(model, absorbed=folds.absorbed_levels, effects=effects)
 
 
 def _ties(problem: Problem) -> list[dict[int, float]]:
     """How the kept terms determine each of the others. With too few rows, all are tied."""
+    if problem.absorbed:  # then ties hold only up to level effects
+        return []
     if problem.rows < len(problem.candidates) or not problem.unkept:
         return []
-    columns = problem.factor[:, :-1]
-    shares = np.linalg.lstsq(columns[:, problem.kept], columns[:, problem.unkept])[0]
     return [
         {tied: -1.0}
         | {at: s for at, s in zip(problem.kept, row, strict=True) if abs(s) > _LEAST_SHARE}
-        for tied, row in zip(problem.unkept, shares.T.tolist(), strict=True)
+        for tied, row in zip(problem.unkept, problem.explaining.T.tolist(), strict=True)
     ]

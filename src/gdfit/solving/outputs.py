@@ -9,7 +9,7 @@ from gdfit.common.errors import Spelling
 from gdfit.common.files import Files, as_csv, as_metrics
 from gdfit.common.printing import aligned, figure, left_out_lines
 from gdfit.model.model import Model, Penalty, shortfall
-from gdfit.model.model_file import MODEL, model_bytes
+from gdfit.model.model_file import model_files
 from gdfit.solving.history import History
 from gdfit.solving.modelling import is_too_far
 from gdfit.solving.result import Fit
@@ -48,8 +48,7 @@ def fit_files(fit: Fit, model: Model) -> Files:
     )
     # A column of the table may itself be called `cost`.
     names = [f"theta {name}" if name in ("iteration", "cost") else name for name in model.theta]
-    return {
-        MODEL: model_bytes(model),
+    return model_files(model) | {
         "metrics/theta.json": as_metrics(model.theta),
         "metrics/fit.json": as_metrics(facts),
         HISTORY: as_csv(["iteration", "cost", *names], ([i, c, *theta] for i, c, theta in steps)),

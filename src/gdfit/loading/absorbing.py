@@ -1,0 +1,207 @@
+"""Takes the absorbed categories out of the folds' factors, from their sums by level alone."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from gdfit.common.errors import GdfitError
+from gdfit.common.names import listing
+from gdfit.common.rows import Floats, Indices
+from gdfit.common.threads import cores, pool
+from gdfit.loading.families import Families
+from gdfit.loading.gram import root
+from gdfit.loading.level_sums import LevelSums, Summing, summed_pairs
+from gdfit.loading.level_system import MAX_STEPS, LevelSystem, UnconvergedError
+from gdfit.loading.passes import Passes
+from gdfit.loading.totals import check_totals
+from gdfit.model.absorption import AbsorbedCategory, Absorption, Projection, Training
+from gdfit.model.factor import Factor, norms, square_triangular
+from gdfit.model.folds import Folds
+from gdfit.model.level_index import keys_of
+from gdfit.model.variables import Variable, name_of
+
+# Of a column's size, how much the levels may still explain. Slopes are off by its square.
+_TOLERANCE, _FOLD_TOLERANCE = 1e-10, 1e-8
+_SUMS = 1e-12  # what long sums may lose, of their columns' sizes
+# Subtracting what the levels explain loses 1e-16 over the share that is left. Below this share,
+# the rows are summed again with the first effects taken off.
+_LEAST_SHARE = 1e-5
+
+
+class _Solved(NamedTuple):
+    """Effects have a row for each column and a column for each level, for each category."""
+
+    projection: Projection
+    effects: list[Floats]
+    least_share: float  # that the levels leave of any sum of columns
+
+
+def absorption_of(folds: Folds, passes: Passes, absorbed: Sequence[Variable]) -> Absorption:
+    """With the projections of the whole fit and of its validations. Others are made on demand."""
+    indexes = passes.indexes
+    sizes = {v: len(indexes[v]) for v in sorted(absorbed, key=lambda v: -len(indexes[v]))}
+    monomials, whole = folds.monomials, folds.filled(folds.training)
+    for variable, size in sizes.items():
+        check_totals(variable, size, len(monomials.terms) * len(folds.counts))
+    families, origin = Families.of(monomials), np.zeros(len(monomials.terms) + 1)
+    numbers = [*families.plain[1:], -1]
+    origin[numbers] = Factor.stacked([folds.factors[g] for g in whole]).moments()[0][numbers]
+    summing = Summing(sizes, len(folds.counts), families, origin, folds.roles.weight)
+    in_sample = [
+        np.unique(indexes[v].codes(keys_of(v, folds.sample)), return_inverse=True) for v in sizes
+    ]
+    absorber = _Absorber.of(folds, passes, summing, [levels for levels, _ in in_sample])
+
+    trainings = [whole, *(tuple(v.training) for v in folds.validations(whole))]
+    main, projections = absorber.all_solved(trainings)
+    if main.least_share < _LEAST_SHARE:
+        summing = replace(summing, families=Families.none(monomials), effects=main.effects)
+        absorber = _Absorber.of(folds, passes, summing, absorber.sampled)
+        main, projections = absorber.all_solved(trainings)
+    categories = [
+        AbsorbedCategory(variable, indexes[variable], sums[0] > 0, effects, codes)
+        for variable, sums, effects, (_, codes) in zip(
+            sizes, absorber.sums_of(whole), main.effects, in_sample, strict=True
+        )
+    ]
+    return Absorption(categories, projections, absorber.nested)
+
+
+@dataclass(frozen=True)
+class _Absorber:
+    """The columns are the monomials and the target, less the summing's origin and effects."""
+
+    summing: Summing
+    sums: LevelSums
+    factors: dict[int, Floats]  # of the columns, for each group that has rows
+    sampled: list[Indices]  # by category: the levels that the sample has
+
+    @classmethod
+    def of(cls, folds: Folds, passes: Passes, summing: Summing, sampled: list[Indices]) -> Self:
+        sums = passes.scan(summing.of_batch, LevelSums.absorb)
+        with pool(cores()) as executor:
+            list(executor.map(lambda part: part.settle(), sums.totals + sums.across + sums.among))
+        factors, origin = folds.factors, summing.origin
+        if sums.products:
+            factors, origin = sums.products.factors(folds.monomials.terms), np.zeros(len(origin))
+        matrices = {
+            group: factor.matrix + np.outer(factor.matrix[:, 0], factor.shift - origin)
+            for group, factor in enumerate(factors)
+            if folds.counts[group]
+        }
+        return cls(summing, sums, matrices, sampled)
+
+    def all_solved(self, trainings: list[Training]) -> tuple[_Solved, dict[Training, Projection]]:
+        """The first is the whole fit's."""
+
+        def of_fold(training: Training) -> Projection:
+            return self._solved(training, _FOLD_TOLERANCE).projection
+
+        with pool(cores()) as executor:
+            main = executor.submit(partial(self._solved, trainings[0], _TOLERANCE))
+            others = executor.map(of_fold, trainings[1:])
+            found = [main.result().projection, *others]
+        return main.result(), dict(zip(trainings, found, strict=True))
+
+    def nested(self, training: Training) -> Projection:
+        """For the choice of a penalty within a fold."""
+        return replace(self._solved(training, _FOLD_TOLERANCE).projection, sampled=[])
+
+    def sums_of(self, groups: Training) -> list[Floats]:
+        """By category, with a row for each column and a column for each level."""
+        width = len(self.summing.origin)
+        return [sum(table[:width, group] for group in groups) for table in self._tables]  # type: ignore[misc]
+
+    @property
+    def _tables(self) -> list[Floats]:
+        tables = (totals.table for totals in self.sums.totals)
+        return [table.reshape(len(table), self.summing.groups, -1) for table in tables]
+
+    def _system(self, groups: Training, sums: list[Floats]) -> LevelSystem:
+        pairs = (summed_pairs(pairs, groups) for pairs in (self.sums.across, self.sums.among))
+        return LevelSystem(*_parted([table[0] for table in sums]), *pairs)
+
+    def _solved(self, training: Training, tolerance: float) -> _Solved:
+        sums = self.sums_of(training)
+        weights = [table[0] for table in sums]
+        r = square_triangular(np.vstack([self.factors[group] for group in training]))
+        within, changes, least_share = self._within(training, sums, r, tolerance)
+
+        # The changes are to the earlier effects, if there are any. Both average 0 in the end.
+        shift, effects = self.summing.origin.copy(), []
+        for at, (change, weight) in enumerate(zip(changes, weights, strict=True)):
+            change -= (change @ weight / weight.sum())[:, None]
+            change[:, weight == 0] = 0
+            effects.append(change)
+            if self.summing.effects:
+                earlier = self.summing.effects[at]
+                average = earlier @ weight / weight.sum()
+                shift += average
+                earlier = earlier - average[:, None]
+                change[:, weight == 0] = -earlier[:, weight == 0]
+                effects[-1] = earlier + change
+
+        others = [group for group in self.factors if group not in training]
+        counts = [table[-1 if self.summing.weight else 0] for table in self._tables]
+        projection = Projection(
+            Factor(np.vstack([r[:1], within]), shift),
+            {group: Factor(self._scored(group, changes), shift) for group in others},
+            {
+                group: [int(n[group, w == 0].sum()) for n, w in zip(counts, weights, strict=True)]
+                for group in others
+            },
+            [int(np.count_nonzero(weight)) for weight in weights],
+            [table[:, levels] for table, levels in zip(effects, self.sampled, strict=True)],
+        )
+        return _Solved(projection, effects, least_share)
+
+    def _within(
+        self, training: Training, sums: list[Floats], r: Floats, tolerance: float
+    ) -> tuple[Floats, list[Floats], float]:
+        """The centred factor of what the levels leave, their effects, and the least share left.
+
+        It works on orthonormal sums of the columns, so that columns which nearly follow from each
+        other lose no more digits here than they did in their factor.
+        """
+        sizes = np.where(norms(r) > 0, norms(r), 1)
+        _, lengths, directions = np.linalg.svd(r[1:] / sizes, full_matrices=False)
+        lengths, directions = lengths[lengths > _SUMS], directions[lengths > _SUMS]
+        forward, back = (directions / sizes).T / lengths, directions * sizes * lengths[:, None]
+        forward[0], back[:, 0] = -r[0, 1:] / r[0, 0] @ forward[1:], 0  # takes off the means
+
+        largest, rest = _parted([table.T @ forward for table in sums])
+        try:
+            system = self._system(training, sums)
+            on_largest, on_rest, left = system.solved(largest, rest, tolerance + _SUMS / lengths)
+        except UnconvergedError:
+            raise _unconverged(list(self.summing.sizes)) from None
+        explained = largest.T @ on_largest + (rest + left).T @ on_rest
+        shares = np.eye(len(lengths)) - (explained + explained.T) / 2
+        ends = np.cumsum([table.shape[1] for table in sums[1:]], dtype=int)
+        effects = [back.T @ part.T for part in [on_largest, *np.split(on_rest, ends)[:-1]]]
+        least_share = float(np.linalg.eigvalsh(shares).min(initial=1))
+        return root(shares, 1 / lengths) @ back, effects, least_share
+
+    def _scored(self, group: int, effects: list[Floats]) -> Floats:
+        """The factor of another group's columns, less these effects."""
+        sums, factor = self.sums_of((group,)), self.factors[group]
+        mixed = sum(table @ other.T for table, other in zip(sums, effects, strict=True))
+        both = factor.T @ factor
+        both += self._system((group,), sums).squares(*_parted([table.T for table in effects]))
+        return root(both - mixed - np.transpose(mixed), both.diagonal())
+
+
+def _parted(tables: list[Floats]) -> tuple[Floats, Floats]:
+    """The largest category's table, and those of the rest as one."""
+    return tables[0], np.concatenate([tables[0][:0], *tables[1:]])
+
+
+def _unconverged(variables: list[Variable]) -> GdfitError:
+    return GdfitError(
+        f"the effects of {listing(list(map(name_of, variables)))} did not converge in "
+        f"{MAX_STEPS:,} steps, since few rows connect their levels. Absorb fewer categories, or "
+        "join levels into larger ones"
+    )

@@ -1,0 +1,189 @@
+"""The pass for robust and clustered errors: how the rows' pulls on the exact fit vary.
+
+A row's score is its weight, times its residual, times its columns of Z. The covariance of the
+coefficients is H⁻¹ M H⁻¹, where M adds up the squared scores of the rows, or of the clusters.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import Self
+
+import numpy as np
+
+from gdfit.common.errors import GdfitError
+from gdfit.common.rows import Floats, Indices
+from gdfit.loading.census import Batch
+from gdfit.loading.families import Families
+from gdfit.loading.passes import Passes
+from gdfit.loading.products import Products
+from gdfit.loading.totals import Entry, Totals, check_totals, family_entries
+from gdfit.model.factor import Factor, merged, triangular
+from gdfit.model.folds import Folds, Sandwich
+from gdfit.model.monomials import as_terms
+from gdfit.model.variables import Variable, name_of, numbers_of
+
+_CACHED_CELLS = 2**17  # blocks this small stay in the processor's cache
+
+
+@dataclass(frozen=True)
+class _Scorer:
+    """The exact fit, as each thread or worker needs it."""
+
+    families: Families  # of the design
+    coefficients: Floats
+    weight: str | None
+    unit: float  # a typical weight times residual, by which those are divided lest they overflow
+    effects: dict[Variable, Floats]  # of each absorbed level on each column of [Z, y]
+
+    def plain(self, batch: Batch) -> tuple[Floats, Floats]:
+        """The plain columns of Z, as rows, and each row's weighted residual."""
+        rows, design = batch.rows, self.families.design
+        z, y = self.families.plain_design.matrix(rows).T, numbers_of(design.target, rows)
+        for variable, effects in self.effects.items():
+            explained = effects[1:].take(batch.codes[variable], axis=1)
+            z[1:] -= explained[:-1]
+            y = y - explained[-1]
+        residuals = y - self.coefficients[self.families.plain] @ z
+        if self.families.families:
+            residuals -= self.families.fitted(self.coefficients, rows)
+        return z, residuals * rows.weights(self.weight) / self.unit
+
+    def pieces(self, batch: Batch) -> Iterator[Batch]:
+        """Runs of rows that stay small when spread over the plain columns."""
+        width = len(self.families.plain)
+        step = max(_CACHED_CELLS // width, 4 * width)
+        return (batch.take(slice(at, at + step)) for at in range(0, len(batch.groups), step))
+
+
+def sandwich_of(
+    folds: Folds, passes: Passes, cluster: Variable | None, origin: Floats | None
+) -> Sandwich:
+    """`origin` is that of the monomials, if they were summed by level."""
+    problem, design = folds.problem(folds.training), folds.design
+    coefficients = problem.lift @ problem.optimum
+    unit = (abs(problem.r[-1, -1]) or 1.0) * problem.weight / problem.rows
+    effects = folds.column_effects()
+    # What is left of a level's column, once the absorbed categories are taken out, is not sparse.
+    is_sparse = origin is not None and not effects
+    families = Families.of(design) if is_sparse else Families.none(design)
+    scorer = _Scorer(families, coefficients, folds.roles.weight, unit, effects)
+    if cluster:
+        scores, clusters, nested = _by_cluster(scorer, passes, cluster)
+        levels = folds.absorbed_levels
+        free = sum(levels[variable] - 1 for variable in nested)
+        return Sandwich(
+            triangular(scores) * unit / problem.weight, name_of(cluster), clusters, free
+        )
+
+    if families.families:
+        of_batch = partial(_squared_by_level, scorer, Families.of(folds.monomials), origin)
+        (factor,) = passes.over_training(of_batch, Products.absorb).factors(folds.monomials.terms)
+        factor = as_terms(factor, folds.monomials, design)
+        moved = np.outer(factor.matrix[:, 0], factor.shift[:-1] - design.shift)
+        scores = (factor.matrix[:, :-1] + moved) / design.spread
+    else:
+        scores = passes.over_training(partial(_squared, scorer), _both).matrix
+    return Sandwich(triangular(scores) * unit / problem.weight)
+
+
+def _squared(scorer: _Scorer, batch: Batch) -> Factor:
+    def of_piece(piece: Batch) -> Factor:
+        z, residuals = scorer.plain(piece)
+        z *= residuals
+        return Factor(z.T, np.zeros(len(z))).compressed()
+
+    return merged(map(of_piece, scorer.pieces(batch)))
+
+
+def _both(ours: Factor, theirs: Factor) -> Factor:
+    return merged([ours, theirs])
+
+
+def _squared_by_level(
+    scorer: _Scorer, monomials: Families, origin: Floats | None, batch: Batch
+) -> Products:
+    """Squared scores are the products of the columns, under other weights."""
+    weights = scorer.plain(batch)[1] ** 2
+    return Products.of(monomials, origin, batch.rows, np.array([len(weights)]), weights)
+
+
+@dataclass
+class _Clusters:
+    """Each cluster's scores and last its rows, and the absorbed categories that it may nest."""
+
+    totals: Totals
+    nestings: dict[Variable, "_Nesting"]
+
+    def absorb(self, other: Self) -> Self:
+        self.totals.absorb(other.totals)
+        pairs = (
+            (v, ours, other.nestings[v]) for v, ours in self.nestings.items() if v in other.nestings
+        )
+        self.nestings = {v: ours for v, ours, theirs in pairs if ours.agrees_with(theirs)}
+        return self
+
+
+@dataclass
+class _Nesting:
+    """The cluster of each level of a category, while no level has been seen in two."""
+
+    levels: Indices
+    clusters: Indices
+    size: int
+    homes: Indices | None = None  # by level, and -1 for one that has not been seen
+
+    def agrees_with(self, other: Self) -> bool:
+        """Takes in the other's rows, and tells whether each level still has one cluster."""
+        if self.homes is None:
+            self.homes = np.full(self.size, -1, np.int32)
+        pairs = [(self.levels, self.clusters), (other.levels, other.clusters)]
+        if other.homes is not None:
+            pairs.append((seen := np.flatnonzero(other.homes >= 0), other.homes[seen]))
+        self.levels, self.clusters = self.levels[:0], self.clusters[:0]
+        for levels, clusters in pairs:
+            before = self.homes[levels]
+            self.homes[levels] = np.where(before < 0, clusters, before)
+            if np.any(self.homes[levels] != clusters):
+                return False
+        return True
+
+
+def _by_cluster(
+    scorer: _Scorer, passes: Passes, cluster: Variable
+) -> tuple[Floats, int, list[Variable]]:
+    """A row of scores for each cluster, their count, and the categories that lie within them."""
+    design, size = scorer.families.design, len(passes.indexes[cluster])
+    check_totals(cluster, size, len(design.terms))
+    found = passes.over_training(partial(_of_clusters, scorer, cluster, size), _Clusters.absorb)
+    table = found.totals.table
+    scores = table[:-1, table[-1] > 0].T
+    if len(scores) < 2:
+        raise GdfitError(
+            f"{name_of(cluster)!r} has one value, and clustered errors need at least two clusters. "
+            "Choose another column, or use robust errors",
+            cluster=None,
+            errors="robust",
+        )
+    raw = sorted(set(range(len(design.terms))) - set(scorer.families.plain))
+    scores[:, raw] = (scores[:, raw] - scores[:, :1] * design.shift[raw]) / design.spread[raw]
+    nested = [v for v, nesting in found.nestings.items() if nesting.agrees_with(nesting)]
+    return scores, len(scores), [*nested, *({cluster} & scorer.effects.keys())]
+
+
+def _of_clusters(scorer: _Scorer, cluster: Variable, size: int, batch: Batch) -> _Clusters:
+    families = scorer.families
+    waiting: list[tuple[Indices, list[Entry]]] = []
+    width = len(families.design.terms)
+    for piece in [batch] if families.families else scorer.pieces(batch):
+        z, residuals = scorer.plain(piece)
+        z *= residuals
+        entries = [*map(Entry, families.plain, z), Entry(width, np.ones(len(residuals)))]
+        entries += family_entries(families, piece.rows, residuals)
+        waiting.append((piece.codes[cluster].astype(np.intp), entries))
+    nestings = {
+        variable: _Nesting(batch.codes[variable], batch.codes[cluster], effects.shape[1])
+        for variable, effects in scorer.effects.items()
+        if variable != cluster
+    }
+    return _Clusters(Totals((width + 1, size), waiting), nestings)

@@ -1,0 +1,77 @@
+"""Totals of some columns for each of very many codes, such as the levels of a category."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from gdfit.common.errors import GdfitError
+from gdfit.common.rows import Floats, Indices, Rows
+from gdfit.loading.families import Families
+from gdfit.model.variables import Variable, name_of
+
+MAX_TOTALS = 500_000_000  # 4 GB
+
+
+class Entry(NamedTuple):
+    """A value for each row, and its column: one for all rows, or each row's own."""
+
+    column: int | Indices  # -1 for none
+    values: Floats
+
+
+def family_entries(families: Families, rows: Rows, weights: Floats) -> list[Entry]:
+    """The weighted values of the terms that are not plain columns."""
+    pairs = zip(families.families, families.cells(rows), strict=True)
+    return [Entry(f.positions[cells], families.values(f, rows) * weights) for f, cells in pairs]
+
+
+def check_totals(variable: Variable, levels: int, each: int) -> None:
+    """Refuses a category whose totals would not fit in memory."""
+    if levels * each > MAX_TOTALS:
+        raise GdfitError(
+            f"{name_of(variable)!r} has {levels:,} levels, and each needs {each:,} sums, which is "
+            f"past the limit of {MAX_TOTALS:,} in all. Use fewer terms or folds"
+        )
+
+
+@dataclass
+class Totals:
+    """A block has far fewer rows than there are totals, so its rows wait here for a merge."""
+
+    shape: tuple[int, int]  # columns, codes
+    waiting: list[tuple[Indices, list[Entry]]]  # with each row's code
+    _table: Floats | None = None
+
+    def absorb(self, other: Self) -> Self:
+        self.waiting += other.waiting
+        table = self.settle()
+        if other._table is not None:
+            table += other._table
+        return self
+
+    @property
+    def table(self) -> Floats:
+        """With the given shape."""
+        return self.settle()[:-1]
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Only totals travel back from a Dask worker, never rows."""
+        self.settle()
+        return vars(self)
+
+    def settle(self) -> Floats:
+        """Adds the rows that wait."""
+        columns, size = self.shape
+        if self._table is None:
+            self._table = np.zeros((columns + 1, size))  # the last takes what has no column
+        for codes, entries in self.waiting:
+            for column, values in entries:
+                if not isinstance(column, int):
+                    np.add.at(self._table.reshape(-1), column * size + codes, values)
+                elif size < len(codes):  # summing block by block also loses fewer digits
+                    self._table[column] += np.bincount(codes, values, size)
+                else:
+                    np.add.at(self._table[column], codes, values)
+        self.waiting = []
+        return self._table
