@@ -125,13 +125,19 @@ def test_a_new_column_that_helps_is_credited(runs):
     assert (review.verdict.word, review.objection) == ("Better", None)
 
 
-@pytest.mark.parametrize("rows", [100, 1])
-def test_new_rows_with_the_target_in_cents_are_a_shift(runs, rows):
-    cents = POOL[600 : 600 + rows].assign(y=lambda frame: 100 * frame["y"])
+def test_new_rows_with_the_target_in_cents_are_a_shift(runs):
+    cents = POOL[600:700].assign(y=lambda frame: 100 * frame["y"])
     review = Review(runs(OLD, AUTO), runs(pd.concat([OLD, cents]), AUTO))
     assert review.headline.startswith("## Data shifted")
     assert re.search(r"what moved: y \(was [^()]*\)$", review.headline)
     assert "--accept" in review.objection and review.objection_if_accepted is None
+
+
+def test_one_wild_row_does_not_excuse_itself(runs):
+    wild = POOL[600:601].assign(y=lambda frame: frame["y"] + 50)  # the noise has a spread of 1
+    assert (
+        Review(runs(OLD, AUTO), runs(pd.concat([OLD, wild]), AUTO)).verdict.word == "Data shifted"
+    )
 
 
 def test_accepting_a_shift_does_not_accept_worse_params(runs):
