@@ -40,6 +40,10 @@ def test_a_code_fitted_as_a_slope(cli, table, small_blocks, words, streamed):
     assert mended["exact"]["r2"] > 0.95 and not mended["notes"]
 
 
+def test_a_column_that_is_declared_a_number_is_no_code():
+    assert not gdfit.fit(STORES, "y", numbers=["Store"]).notes
+
+
 @pytest.mark.parametrize(
     "words",
     [

@@ -30,7 +30,8 @@ def figure_files(
 ) -> Files:
     """Only the exact solution is taken from `fit`; `model` and `history` are the descent's."""
     rows, whole = fit.folds.sampled(fit.folds.training), fit.folds.whole
-    models = {"gradient descent": model, "scikit-learn": baseline}
+    library = "scikit-learn" if whole else "scikit-learn (on the sample)"
+    models = {"gradient descent": model, library: baseline}
     # In an order that gives two cores equal work.
     drawings = {
         "fit": partial(png, lambda f: draw_fit(f.subplots(), models, rows, whole, labels)),

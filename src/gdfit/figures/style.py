@@ -27,7 +27,6 @@ SKY, AMBER, PALE = "#56B4E9", "#E69F00", "#bbbbbb"
 LINES = ((BLUE, "-"), (ORANGE, (0, (4, 3))))  # for two runs that may coincide
 
 _STYLE: dict[Any, Any] = {
-    "font.family": ["DejaVu Sans", "Noto Sans CJK SC"],
     "font.size": 10,
     "text.hinting": "no_hinting",  # which takes time, and gains nothing at this resolution
     "text.parse_math": False,  # a dollar sign in a name is a dollar sign
@@ -45,12 +44,16 @@ _STYLE: dict[Any, Any] = {
     "legend.handletextpad": 0.6,
     "lines.linewidth": 1.8,
 }
-_COMPRESSION = 3  # zlib's levels above this take twice as long, to save a tenth
+_CHINESE = "Noto Sans CJK SC"
+_COMPRESSION = 3  # zlib's default takes half as long again, to save a tenth of the size
 
 
 @cache
-def _add_font() -> None:
+def _fonts() -> dict[Any, Any]:
+    """With the bundled font's Chinese face. Before 3.11, Matplotlib sees only its first face."""
     font_manager.fontManager.addfont(str(FONT_PATH))
+    faces = [font.name for font in font_manager.fontManager.ttflist if font.fname == str(FONT_PATH)]
+    return {"font.family": ["DejaVu Sans", _CHINESE if _CHINESE in faces else faces[0]]}
 
 
 def _defaults() -> dict[Any, Any]:
@@ -61,8 +64,7 @@ def _defaults() -> dict[Any, Any]:
 
 def png(draw: Callable[[Figure], object], width: float = 6.4, height: float = 4.4) -> bytes:
     """A figure of this many inches, whatever the user's matplotlibrc says."""
-    _add_font()
-    with matplotlib.rc_context(_defaults() | _STYLE), warnings.catch_warnings():
+    with matplotlib.rc_context(_defaults() | _STYLE | _fonts()), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
         figure = Figure((width, height), dpi=DPI)
         figure.subplots_adjust(0, 0, 1, 1, 0, 0)  # `lay_out` makes the margins

@@ -3,7 +3,7 @@
 import numpy as np
 
 from gdfit.common.advice import Advice
-from gdfit.common.names import listing
+from gdfit.common.names import find, listing
 from gdfit.common.params import Descent
 from gdfit.common.rows import Floats
 from gdfit.model.design import EPSILON
@@ -40,6 +40,8 @@ def _code_as_slope(fit: Fit) -> Advice | None:
     rows = folds.sampled(folds.training)
     parts = [part for term in design.terms for part in term]
     slopes = {part.variable for part in parts} - {*folds.roles.dates}
+    declared = list(map(str, folds.data.numbers or []))  # the user knows that these are no codes
+    slopes -= {column for column in rows.names if find(declared, column) is not None}
     if folds.data.formula:  # which would refuse the powers of a category
         slopes -= {part.variable for part in parts if part.power > 1}
     whole = {
