@@ -19,6 +19,7 @@ from sklearn.preprocessing import scale
 from support import EXAMPLE, contents, random_frame, run_stages
 
 import gdfit
+from gdfit.figures.descent import draw_cost_curves
 from gdfit.figures.forking import in_turn, side_by_side
 from gdfit.figures.style import png
 
@@ -281,6 +282,15 @@ def test_the_sweep_compares_methods(drawn, tmp_path):
 def test_any_sweep_is_legible(drawn, tmp_path, alphas):
     axes = swept(tmp_path, drawn, alpha=alphas, method=["batch", "momentum"] if alphas else [])
     assert len(axes.get_lines()) == 2 * len(alphas)
+
+
+def test_two_runs_costs_share_a_chart_whatever_their_units(drawn):
+    runs = {"new": gdfit.fit(CITIES * 1e3).history, "base": gdfit.fit(CITIES, alpha=0.01).history}
+    png(lambda figure: draw_cost_curves(figure.subplots(), runs))
+    (axes,) = drawn[0].axes
+    assert axes.get_yscale() == "log"
+    for title, history in runs.items():
+        assert_array_equal(lines(axes)[title].T, [history.iterations, history.costs])
 
 
 def test_chinese_comes_from_the_bundled_font(drawn):

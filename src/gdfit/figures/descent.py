@@ -15,6 +15,9 @@ from gdfit.solving.history import History
 from gdfit.solving.sweep import Attempt, SweepResult
 
 _FEW_STEPS = 30  # each of so few gets a dot
+_MANY_TURNS = 100  # between rising and falling
+_UNLIKE = 100  # a ratio of costs that needs a log axis, as that of y to log(y) does
+_SWEEP_SIZE = (9, 5.4)  # inches, with room for a long legend
 _LEAST_EXCESS = 1e-9  # of the least cost: a history's ten digits show no less
 _ROUNDING = 1e-16  # of the first cost, where the least is 0
 _HEADROOM = 100  # above the first cost, in which a diverging curve is seen to climb
@@ -25,7 +28,7 @@ _DASHES = ("-", (0, (5, 2)), (0, (1, 1.2)), (0, (5, 1.5, 1, 1.5)), (0, (2.5, 2.5
 
 def _curve(axes: Axes, steps: Indices, values: Floats, **look: Any) -> None:
     """Thin where it is ragged, as mini-batches make it."""
-    is_ragged = np.count_nonzero(np.diff(values) > 0) > _FEW_STEPS and values[-1] < values[0]
+    is_ragged = np.count_nonzero(np.diff(np.diff(values) > 0)) > _MANY_TURNS
     marker = "o" if len(steps) < _FEW_STEPS else ""
     axes.plot(steps, values, marker=marker, ms=4, lw=0.7 if is_ragged else 1.8)[0].set(**look)
 
@@ -59,11 +62,14 @@ def draw_cost_curves(axes: Axes, histories: Mapping[str, History]) -> None:
     for (title, history), (colour, dashes) in zip(histories.items(), LINES, strict=False):
         _curve(axes, history.iterations, history.costs, color=colour, ls=dashes, label=title)
     axes.set(xlabel="Iteration", ylabel="Cost J")
+    if 0 < _UNLIKE * axes.dataLim.y0 < axes.dataLim.y1:
+        axes.set_yscale("log")
     _log_steps(axes)
 
 
 def draw_sweep(figure: Figure, result: SweepResult) -> None:
     """Every attempt on one chart. One that diverges leaves it at the top."""
+    figure.set_size_inches(_SWEEP_SIZE)
     axes = figure.subplots()
     if not result.attempts:
         axes.set(title="sweep.alpha is empty, so there is nothing to draw")

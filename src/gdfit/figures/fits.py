@@ -84,15 +84,17 @@ def _draw_predicted(
     target = untransformed(targets[0])
     actual = numbers_of(target, rows)
     predicted = {title: _predictions(model, rows) for title, model in models.items()}
+    if all(fitted == ("log", target) for fitted in targets):
+        axes.set(xscale="log", yscale="log")
+    as_drawn = axes.yaxis.get_transform().transform
     first, *others = predicted.values()
-    if others and np.abs(others[0] - first).max() <= _SAME * np.ptp(actual):
+    apart = np.abs(as_drawn(others[0]) - as_drawn(first)).max() if others else np.inf
+    if apart <= _SAME * np.ptp(as_drawn(actual)):
         predicted = {" and ".join(predicted) + " agree": first}
     # The first model's points go on top.
     for (title, values), (colour, _) in reversed([*zip(predicted.items(), LINES, strict=False)]):
         scatter(axes, actual, values, title, colour)
     ends = [actual.min(), actual.max()]
     axes.plot(ends, ends, color=GREY, lw=1, label="perfect prediction")
-    if all(fitted == ("log", target) for fitted in targets):
-        axes.set(xscale="log", yscale="log")
     title = label(labels, target)
     axes.set(xlabel=f"Actual {title}\n({name})", ylabel=f"Predicted {title}")
