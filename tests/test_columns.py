@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 import numpy as np
 import pandas as pd
 import pytest
-from reading import csv_of, last_fix, read, refused
+from reader_support import csv_of, last_fix, read, refused
 
 import gdfit
 

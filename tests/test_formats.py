@@ -14,7 +14,7 @@ import openpyxl
 import pandas as pd
 import pyarrow as pa
 import pytest
-from reading import last_fix, read, refused
+from reader_support import last_fix, read, refused
 from support import random_frame
 
 import gdfit

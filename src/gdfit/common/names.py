@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Sequence
 
 _INVISIBLE = re.compile("[\x00-\x08\x0e-\x1b\x7f-\x9f\u200b\ufeff]")
+_NARROW = {wide: wide - 0xFEE0 for wide in range(0xFF01, 0xFF5F)}  # Unicode's full-width ASCII
 
 
 def tidy(text: str) -> str:
@@ -12,21 +13,29 @@ def tidy(text: str) -> str:
     return unicodedata.normalize("NFC", " ".join(_INVISIBLE.sub("", text).split()))
 
 
+def folded(level: str) -> str:
+    """One spelling for `Leeds`, `LEEDS`, `Leeds.` and the same in full-width letters."""
+    level = (level if level.isascii() else level.translate(_NARROW)).casefold()
+    return level.removesuffix(".") if level[-2:-1].isalpha() else level
+
+
 def find(names: Sequence[str], wanted: str) -> int | None:
     """The position of a name, letter case and stray spaces aside where that leaves no doubt."""
     if wanted in names:
         return names.index(wanted)
-    folded = tidy(wanted).casefold()
-    matches = [at for at, name in enumerate(names) if name.casefold() == folded]
+    key = tidy(wanted).casefold()
+    matches = [at for at, name in enumerate(names) if name.casefold() == key]
     return matches[0] if len(matches) == 1 else None
 
 
 def listing(names: Sequence[str], most: int = 30) -> str:
+    """Names with commas between them, and a count in place of the last of very many."""
     rest = f" and {len(names) - most:,} more" if len(names) > most else ""
     return ", ".join(names[:most]) + rest
 
 
 def display_width(text: str) -> int:
+    """The columns that a text takes on a terminal, where a Chinese character takes two."""
     wide = sum(unicodedata.east_asian_width(character) in "WF" for character in text)
     return len(text) + wide - sum(map(bool, map(unicodedata.combining, text)))
 

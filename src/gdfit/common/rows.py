@@ -57,6 +57,8 @@ class Account:
 
 @dataclass(frozen=True)
 class Category:
+    """A text column: its different values, in no order, and each row's index among them."""
+
     levels: list[str]
     codes: Indices
 
@@ -66,11 +68,14 @@ class Category:
         return np.array([position.get(level, -1) for level in self.levels], np.int32)[self.codes]
 
     def present(self) -> set[str]:
+        """The levels that some row has."""
         return {self.levels[code] for code in np.flatnonzero(np.bincount(self.codes))}
 
 
 @dataclass(frozen=True)
 class Rows:
+    """Rows in memory, column by column. A gap is NaN, or the level MISSING_LEVEL."""
+
     names: list[str]
     numbers: Floats  # shape (names, rows), so that each column is contiguous
     categories: dict[str, Category]
@@ -79,13 +84,16 @@ class Rows:
         return int(self.numbers.shape[1])
 
     def column(self, name: str) -> Floats:
+        """One number column, not copied."""
         values: Floats = self.numbers[self.names.index(name)]
         return values
 
     def weights(self, name: str | None) -> Floats:
+        """The named column, or ones."""
         return self.column(name) if name else np.ones(len(self))
 
     def take(self, index: Indices | slice) -> Self:
+        """Some of the rows."""
         numbers = (
             self.numbers[:, index]
             if isinstance(index, slice)
@@ -101,6 +109,7 @@ class Rows:
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
+        """The parts one after another, with the levels that occur in sorted order."""
         categories = {}
         for name in parts[0].categories:
             pieces = [part.categories[name] for part in parts]

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 from gdfit.common.errors import GdfitError
@@ -88,7 +89,7 @@ class Choice:
             raise GdfitError(f"{table.name}: target, weight and features must be different columns")
         return choice
 
-    @property
+    @cached_property
     def wanted(self) -> set[int]:
         """The features that were asked for."""
         return {*(self.features or []), *self.listed}

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterator
 
-from gdfit.common.names import listing, shortened
+from gdfit.common.names import folded, listing, shortened
 from gdfit.common.params import Data
 from gdfit.common.rows import MAX_MAGNITUDE
 from gdfit.reading.cells import UNCALCULATED, form_of, unit_key
@@ -262,7 +262,7 @@ def letter_case(findings: Findings) -> Iterator[Doubt]:
         spellings: dict[str, list[str]] = {}
         for level in sorted(findings.profiles[at].levels or ()):
             if level.lower() not in findings.plan.columns[at].markers:
-                spellings.setdefault(level.casefold(), []).append(level)
+                spellings.setdefault(folded(level), []).append(level)
         if twins := [found for found in spellings.values() if len(found) > 1]:
             others = f", and {len(twins) - 1:,} more such pairs" if len(twins) > 1 else ""
             yield Doubt(

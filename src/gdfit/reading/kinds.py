@@ -6,6 +6,7 @@ from typing import Literal
 
 import numpy as np
 
+from gdfit.common.names import folded
 from gdfit.reading.cells import Form, form_of, is_currency, is_missing, unit_key
 from gdfit.reading.evidence import Profile
 
@@ -56,7 +57,7 @@ def kind_of_text(profile: Profile) -> Kind:
     if profile.levels is None:
         return "many"
     counts = {level: count for level, count in profile.levels.items() if not is_missing(level)}
-    levels, cells = len(set(map(str.casefold, counts))), sum(counts.values())
+    levels, cells = len(set(map(folded, counts))), sum(counts.values())
     repeats = 2 * levels <= cells or levels <= min(TINY_LEVELS, cells - 2)
     return "category" if repeats else "free text"
 

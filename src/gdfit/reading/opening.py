@@ -21,7 +21,7 @@ _FORMATS = {
     "Parquet": re.compile(rb"PAR1\x15"),
     "workbook": re.compile(rb"PK\x03\x04|\xd0\xcf\x11\xe0"),
     "Stata": re.compile(rb"<stata_dta>|[\x66-\x73][\x01\x02]\x01\x00"),
-    "JSON": re.compile(rb'(\xef\xbb\xbf)?\s*\{\s*"'),
+    "JSON": re.compile(rb'(\xef\xbb\xbf)?((```|//|#).*\n)?\s*\{\s*"'),
     "JSON array": re.compile(rb'(\xef\xbb\xbf)?\s*\[\s*\{\s*"'),
 }
 

@@ -150,12 +150,13 @@ class Table:
     def _refuse_early(self, total: Scanned[T]) -> None:
         """Ends the scan of a large table that is sure to fail. Else the rest may tell why not."""
         findings = self._findings.revised(self._planner, total.evidence)
-        if not must_read_again(self._findings, findings) and not has_rows_commented_out(findings):
-            if total.sound or not (doubts := doubts_of(findings)):
-                self._raise_failure(total)
+        if must_read_again(self._findings, findings) or has_rows_commented_out(findings):
+            return
+        if not total.sound and (doubts := doubts_of(findings)):
             error = refusal(findings, doubts)
             read = f"The first {total.evidence.rows:,} rows were read."
             raise GdfitError(f"{read} {error.message}", error.choices, **error.fix)
+        self._raise_failure(total)
 
     def _raise_failure(self, result: Scanned[T]) -> None:
         if not result.sound:

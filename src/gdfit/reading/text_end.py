@@ -1,13 +1,14 @@
 """The last lines of a text: notes below the table, and rows with a label such as "Total"."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from gdfit.reading.cells import is_missing, looks_numeric
 from gdfit.reading.closing import MAX_CLOSING_ROWS
 from gdfit.reading.layout import Layout
-from gdfit.reading.records import cells_of, lines_of
+from gdfit.reading.records import COMMENTS, EMPTY_ROWS, NOTES, cells_of, lines_of
 
 _LABEL = re.compile(
     r'(?:^|[,;|\t"] *)'
@@ -15,6 +16,7 @@ _LABEL = re.compile(
     r'(?:[,;|\t"]| +[-\d])',
     re.IGNORECASE,
 )
+_BLANK = "blank"  # a line with nothing at all, which is not worth counting
 _LABEL_REACH = 60  # characters into its line
 _LABELLED_BYTES = 2**12  # from the end
 _NO_WORDS = b'0123456789eE+-.,;|"\t\r\n '
@@ -25,9 +27,7 @@ class TextEnd(NamedTuple):
     """Where the rows of a text end, and what follows them."""
 
     size: int
-    notes: int = 0
-    empty_rows: int = 0
-    comments: int = 0
+    skipped: Counter[str]
     labelled: int = 0  # the rows from a label such as "Total" to the end
 
 
@@ -43,38 +43,47 @@ def _backwards(data: bytes, end: int) -> Iterator[tuple[int, str]]:
 
 def text_end(data: bytes, layout: Layout, footer: int, keeps_rows: bool) -> TextEnd:
     """Cuts off empty lines and notes, and then `footer` more rows."""
-    size, notes, empty_rows, comments = len(data), 0, 0, 0
+    size, skipped = len(data), Counter[str]()
+    passed: Counter[str] = Counter()  # lines that go only if a note stands above them
     for start, line in _backwards(data, size):
-        if line.count('"') % 2:  # part of a quoted cell
+        sort = _sort_of(line, layout, keeps_rows)
+        if sort is None:
             break
-        cells = cells_of(line, layout.separator)
-        filled = [cell for cell in cells if cell.strip()]
-        if layout.is_comment(line):
-            comments += 1
-        elif not filled and not (layout.width == 1 and '"' in line):
-            empty_rows += 1 if len(cells) > 1 else 0
-        elif len(filled) == 1 and _is_note(data, start, cells, filled[0], layout, keeps_rows):
-            notes += 1
-        elif footer:
-            footer -= 1
-        else:
-            break
+        passed[sort] += 1
+        if _is_note(data, start, line, layout) if sort == NOTES else not passed[NOTES]:
+            size, skipped, passed = start, skipped + passed, Counter()
+    for start, line in _backwards(data, size) if footer else ():
         size = start
-    return TextEnd(size, notes, empty_rows, comments, _labelled(data, size, layout))
+        if _sort_of(line, layout, keeps_rows) in (None, NOTES):
+            footer -= 1
+        if not footer:
+            break
+    del skipped[_BLANK]
+    return TextEnd(size, skipped, _labelled(data, size, layout))
 
 
-def _is_note(
-    data: bytes, start: int, cells: list[str], text: str, layout: Layout, keeps_rows: bool
-) -> bool:
-    """Whether a line with one filled cell is a remark, such as "Source: the census"."""
-    if looks_numeric(text) or is_missing(text):
-        return False
-    if not layout.fits(cells):
-        return True
-    if keeps_rows or layout.width == 1:
-        return False
-    _, above = next(_backwards(data, start), (0, text))
+def _sort_of(line: str, layout: Layout, keeps_rows: bool) -> str | None:
+    """What a line may be, if not a row."""
+    if line.count('"') % 2:  # part of a quoted cell
+        return None
+    if layout.is_comment(line):
+        return COMMENTS
+    cells = cells_of(line, layout.separator)
+    filled = [cell for cell in cells if cell.strip()]
+    if not filled and len(cells) > 1:
+        return EMPTY_ROWS
+    if not filled:
+        return None if layout.width == 1 and '"' in line else _BLANK
+    if len(filled) > 1 or looks_numeric(filled[0]) or is_missing(filled[0]):
+        return None
+    return None if layout.fits(cells) and (keeps_rows or layout.width == 1) else NOTES
+
+
+def _is_note(data: bytes, start: int, line: str, layout: Layout) -> bool:
+    """Whether a lone cell is a remark, such as "Source: the census", and no remnant of a row."""
+    _, above = next(_backwards(data, start), (0, line))
     stands_apart = not any(map(str.strip, cells_of(above, layout.separator)))
+    text = line.strip(f"{layout.separator} \r\n")
     return stands_apart or ": " in text or len(text.split()) >= _SENTENCE_WORDS
 
 

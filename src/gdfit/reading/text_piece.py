@@ -13,9 +13,6 @@ from gdfit.reading.encodings import is_utf8
 from gdfit.reading.fast_text import parse_fast, texts_fast
 from gdfit.reading.layout import Layout
 from gdfit.reading.records import (
-    COMMENTS,
-    EMPTY_ROWS,
-    NOTES,
     Record,
     filled_width,
     lines_of,
@@ -49,7 +46,7 @@ class TextPiece:
         """The text of the rows, and what was cut from its end."""
         data = single_spaced(self.raw) if self.layout.separator == " " else self.raw
         if not self.edges[1]:
-            return data, TextEnd(len(data))
+            return data, TextEnd(len(data), Counter())
         end = text_end(data, self.layout, request.footer, request.keeps_empty_rows)
         return data[: end.size], end
 
@@ -142,7 +139,5 @@ def parse_together(pieces: list[TextPiece], requests: list[Request]) -> Parsed |
 def _with_ends(parsed: Parsed, ends: list[TextEnd]) -> Parsed:
     """Adds what was cut from the end of each piece."""
     for end in ends:
-        if end.notes or end.empty_rows or end.comments:
-            cut = {NOTES: end.notes, EMPTY_ROWS: end.empty_rows, COMMENTS: end.comments}
-            parsed.skipped += Counter(cut)
+        parsed.skipped.update(end.skipped)
     return replace(parsed, labelled=[end.labelled for end in ends])

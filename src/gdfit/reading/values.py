@@ -8,7 +8,7 @@ from functools import cache
 import numpy as np
 import pyarrow as pa
 
-from gdfit.common.names import tidy
+from gdfit.common.names import folded, tidy
 from gdfit.common.rows import MAX_LEVELS, MISSING_LEVEL, Category, Flags, Floats, Indices
 from gdfit.reading.arrays import arrow_of, bytes_of, flags_of, floats_of, strings_of
 from gdfit.reading.cells import CURRENCY, MARKERS, TRUTHS, UNCALCULATED, WORD, Form, marker_key
@@ -166,7 +166,7 @@ def _category(levels: list[str], codes: Indices, profile: Profile, column: Colum
     written = (tidy(form.text) for form in profile.forms if form.kind == "gap")
     gaps = {"", *(text for text in written if marker_key(text) in column.markers)}
     if column.merge_case:
-        levels, gaps = list(map(str.casefold, levels)), set(map(str.casefold, gaps))
+        levels, gaps = list(map(folded, levels)), set(map(folded, gaps))
     distinct = set(levels)
     if len(distinct) == len(levels) and distinct.isdisjoint(gaps):
         return Category(levels, codes)
