@@ -185,6 +185,19 @@ def test_a_level_is_drawn_as_the_change_from_its_reference(draw):
         assert_allclose([dots[name], *bars[name]], row)
 
 
+def test_absorbed_levels_count_in_predictions_and_are_never_named(draw):
+    options = {"formula": "y ~ c0 | kind", "errors": "robust"}
+    expected = smf.ols("y ~ c0 + kind", KINDS).fit()
+    _, axes = draw("fit", KINDS, **options)
+    assert_allclose(axes.get_lines()[0].get_data(), [KINDS["y"], expected.predict()])
+    _, axes = draw("coefficients", KINDS, **options)
+    assert [label.get_text() for label in axes.get_yticklabels()] == ["c0"]
+    within = (KINDS["c0"] - KINDS.groupby("kind")["c0"].transform("mean")).std(ddof=0)
+    effect = lines(axes)["for one standard deviation of the term, within the absorbed levels"]
+    assert_allclose(effect, [[expected.params["c0"] * within, 0]])
+    assert "(robust)" in axes.get_title()
+
+
 def test_coefficients_show_where_a_short_descent_stopped(draw):
     result, axes = draw("coefficients", alpha=0.001)
     stopped = lines(axes)["where the descent stopped"]

@@ -59,6 +59,13 @@ def test_columns_that_add_up_to_the_target(cli, table, words):
     assert set(mended["theta"]) == {"intercept", "warmth", "day=work"}
 
 
+def test_a_notes_formula_keeps_its_absorbed_category(cli, table):
+    path = table(HIRES.rename(columns={"on file": "a|b"}).to_csv(index=False))
+    _, mended = followed(cli, path, "--formula", "total ~ casual + `a|b` + warmth | day")
+    assert list(mended["theta"]) == ["intercept", "warmth"]
+    assert mended["exact"]["absorbed"] == {"day": 2}
+
+
 def test_a_column_that_is_the_target_on_another_scale(cli, table):
     frame = HIRES[["warmth", "total"]].assign(logged=np.log(HIRES["total"]).round(3))
     note, mended = followed(cli, table(frame.to_csv(index=False)), "--target", "total")

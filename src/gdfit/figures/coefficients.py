@@ -86,8 +86,9 @@ def _draw_effects(
 
     axes.axvline(0, color=GREY, lw=1)
     unit = "standard deviation" if design.intercept else "root mean square"
+    within = ", within the absorbed levels" if model.effects else ""
     for chosen, colour, marker, kind in (
-        (~is_level[shown], BLUE, "o", f"for one {unit} of the term"),
+        (~is_level[shown], BLUE, "o", f"for one {unit} of the term{within}"),
         (is_level[shown], GREEN, "s", "for a level, against its reference"),
     ):
         if chosen.any():
@@ -108,7 +109,7 @@ def _draw_effects(
         [fitting(axes, problem.names[at] + _reference(terms[at], design), room) for at in shown],
     )
     axes.set_ylim(max(len(shown), 1) - 0.4, -0.6)
-    axes.set_title(_title(fit, len(shown), has_intervals=bool(exact["low"])))
+    axes.set_title(_title(fit, len(shown), exact))
     axes.set_xlabel(f"Change in {label(labels, design.target)}")
 
 
@@ -124,10 +125,11 @@ def _reference(term: Term, design: Design) -> str:
     return " vs 0" if (term[0]._replace(level=first),) in design.terms else f" vs {first}"
 
 
-def _title(fit: Fit, shown: int, has_intervals: bool) -> str:
+def _title(fit: Fit, shown: int, exact: Mapping[str, Any]) -> str:
     slopes = fit.exact.theta[np.flatnonzero(fit.problem.kept)]
     zeros = np.count_nonzero(slopes == 0) if fit.penalty.lasso else 0
-    clauses = [f"Exact fit, with {CONFIDENCE:.0%} intervals" if has_intervals else "Exact fit"]
+    intervals = f", with {CONFIDENCE:.0%} intervals ({exact['errors']})" if exact["low"] else ""
+    clauses = [f"Exact fit{intervals}"]
     if shown < len(slopes) - zeros:
         clauses.append(f"the {shown} of {len(slopes) - zeros:,} terms that move predictions most")
     if zeros:

@@ -25,7 +25,7 @@ def draw_fit(
     }
     name = f"{len(rows):,} rows" if whole else f"a sample of {len(rows):,} rows"
     features = {feature for model in models.values() for feature in model.features}
-    if len(features) == 1 and not any(model.levels for model in models.values()):
+    if len(features) == 1 and not any(model.levels or model.effects for model in models.values()):
         _draw_curves(axes, titled, rows, features.pop(), name, labels)
     else:
         _draw_predicted(axes, titled, rows, name, labels)

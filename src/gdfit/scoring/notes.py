@@ -1,5 +1,7 @@
 """The few things that a good colleague would point out about a fit. A sound one gets none."""
 
+import re
+
 import numpy as np
 
 from gdfit.common.advice import Advice
@@ -142,8 +144,8 @@ def _without(folds: Folds, columns: list[str]) -> dict[str, object]:
         terms = [term for term in folds.design.terms if set(columns_in([term])) & set(columns)]
         effects = dict.fromkeys(_as_effect(term, folds) for term in terms)
         removed = "".join(f" - {effect}" for effect in effects if effect)
-        before, bar, absorbed = formula.partition("|")
-        return {"formula": f"{before.rstrip()}{removed} {bar}{absorbed}".rstrip()}
+        before = re.findall(r"^(?:`[^`]*`|[^|])*", formula)[0]  # up to any absorbed categories
+        return {"formula": f"{before.rstrip()}{removed} {formula[len(before) :]}".rstrip()}
     if folds.data.features:
         return {"features": [name for name in folds.roles.features if name not in columns]}
     return {"ignore": [*(folds.data.ignore or []), *columns]}
