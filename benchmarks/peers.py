@@ -56,6 +56,16 @@ def polars_lassocv(file):
     print(json.dumps(float(LassoCV(cv=5).fit(x, y).mse_path_.mean(axis=1).min())))
 
 
+def pyfixest(file, formula, errors):
+    import polars as pl
+    from pyfixest import feols
+
+    vcov = "HC1" if errors == "robust" else {"CRV1": errors}
+    fit = feols(formula, pl.read_csv(file).to_pandas(), vcov=vcov, fixef_rm="none")
+    numbers = [f"c{column}" for column in range(10)]
+    print(json.dumps([*fit.coef()[numbers], *fit.se()[numbers]]))
+
+
 def pandas_predict(file, model, out):
     from pathlib import Path
 

@@ -208,8 +208,9 @@ def experiments():
 if __name__ == "__main__":
     from experiment import experiment
     from lasso import lasso
+    from panels import panels
 
-    every = (text, floor, formats, lasso, arrays, predict, growth, experiment, experiments)
+    every = (text, floor, formats, lasso, panels, arrays, predict, growth, experiment, experiments)
     groups = {group.__name__: group for group in every}
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     # Some packages ship files that do not compile, so the exit status says nothing.

@@ -30,11 +30,15 @@ def frame(rows, columns, part, kind):
         codes = random.integers(levels, size=rows)
         names = pl.Series(f"group{levels}", [f"kind-{code:02}" for code in range(levels)])
         table, y = table.with_columns(names.gather(codes)), y + codes
+    if kind == "panel":  # people's effects go with the first column, so that they matter
+        people, firms = random.integers(50_000, size=rows), random.integers(200, size=rows)
+        table = table.with_columns(c0=x[:, 0] + np.sin(people), person=people, firm=firms)
+        y = y + 3 * np.sin(people) + np.cos(firms)
     return table.with_columns(y=y)
 
 
 def write(name):
-    """A name is ROWSxCOLUMNS, perhaps with -categories or -sparse, and .csv, .txt or .parquet."""
+    """A name is ROWSxCOLUMNS, perhaps -categories, -panel or -sparse, and .csv, .txt or .parquet."""
     path = FOLDER / name
     shape, _, kind = path.stem.partition("-")
     rows, columns = map(int, shape.split("x"))
