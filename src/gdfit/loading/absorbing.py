@@ -13,8 +13,8 @@ from gdfit.common.rows import Floats, Indices
 from gdfit.common.threads import cores, pool
 from gdfit.loading.families import Families
 from gdfit.loading.gram import root
-from gdfit.loading.level_sums import LevelSums, Summing, summed_pairs
-from gdfit.loading.level_system import MAX_STEPS, LevelSystem, UnconvergedError
+from gdfit.loading.level_sums import LevelSums, Summing
+from gdfit.loading.level_system import MAX_STEPS, LevelSystem, MatrixSum, UnconvergedError
 from gdfit.loading.passes import Passes
 from gdfit.loading.totals import check_totals
 from gdfit.model.absorption import AbsorbedCategory, Absorption, Projection, Training
@@ -121,8 +121,11 @@ class _Absorber:
         return [table.reshape(len(table), self.summing.groups, -1) for table in tables]
 
     def _system(self, groups: Training, sums: list[Floats]) -> LevelSystem:
-        pairs = (summed_pairs(pairs, groups) for pairs in (self.sums.across, self.sums.among))
-        return LevelSystem(*_parted([table[0] for table in sums]), *pairs)
+        across, among = (
+            MatrixSum.of([pairs[group].matrix for group in groups], len(sums[0]))
+            for pairs in (self.sums.across, self.sums.among)
+        )
+        return LevelSystem(*_parted([table[0] for table in sums]), across, among)
 
     def _solved(self, training: Training, tolerance: float) -> _Solved:
         sums = self.sums_of(training)

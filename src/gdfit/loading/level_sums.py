@@ -1,7 +1,6 @@
 """The pass for absorbed categories: sums by level, and the weight of each pair of levels."""
 
 from dataclasses import dataclass, field
-from functools import reduce
 from itertools import accumulate, combinations
 from typing import Any, Self
 
@@ -15,7 +14,7 @@ from gdfit.loading.products import Products
 from gdfit.loading.totals import Entry, Totals, family_entries
 from gdfit.model.variables import Variable, numbers_of
 
-_WAITING_ROWS = 2**19  # of one group, at least, before their pairs are sorted and added up
+_WAITING_PAIRS = 2**24  # 130 MB: sorting them in bulk is far cheaper than merging often
 
 
 @dataclass
@@ -25,13 +24,16 @@ class Pairs:
     shape: tuple[int, int]
     waiting: list[tuple[Indices, Indices, Floats | None]] = field(default_factory=list)
     _matrix: Any = None
+    _absorbed: int = 0  # pairs, since the last were added up
 
-    def absorb(self, other: Self) -> None:
+    def absorb(self, other: Self, patience: int) -> None:
+        """Pairs wait until there are `patience` of them, or as many as the matrix has."""
         self.waiting += other.waiting
+        self._absorbed += sum(len(rows) for rows, _, _ in other.waiting)
         if other._matrix is not None:
             self._matrix = self.matrix + other._matrix
         known = 0 if self._matrix is None else self._matrix.nnz
-        if sum(len(rows) for rows, _, _ in self.waiting) > max(_WAITING_ROWS, known):
+        if self._absorbed > max(patience, known):
             self.settle()
 
     @property
@@ -48,7 +50,7 @@ class Pairs:
         if not self.waiting:
             return
         rows, columns, weights = zip(*self.waiting, strict=True)
-        self.waiting = []
+        self.waiting, self._absorbed = [], 0
         at = (np.concatenate(rows), np.concatenate(columns))
         values = np.ones(len(at[0])) if weights[0] is None else np.concatenate(weights)
         more = sparse.csr_array((values, at), shape=self.shape)
@@ -70,7 +72,7 @@ class LevelSums:
         for totals, more in zip(self.totals, other.totals, strict=True):
             totals.absorb(more)
         for ours, theirs in zip(self.across + self.among, other.across + other.among, strict=True):
-            ours.absorb(theirs)
+            ours.absorb(theirs, _WAITING_PAIRS // len(self.across))
         if self.products and other.products:
             self.products.absorb(other.products)
         return self
@@ -119,7 +121,7 @@ class Summing:
         np.subtract(values, self.origin[families.plain[1:], None], out=columns[1:-1])
         np.subtract(numbers_of(families.design.target, rows), self.origin[-1], out=columns[-1])
         for variable, effects in zip(self.sizes, self.effects or [], strict=False):
-            columns -= effects.take(batch.codes[variable], axis=1)
+            columns -= effects.take(batch.codes[variable], axis=1, mode="wrap")
         return columns
 
     def _pairs(self, batch: Batch, weights: Floats | None) -> tuple[list[Pairs], list[Pairs]]:
@@ -134,8 +136,3 @@ class Summing:
             across[group].waiting = [(batch.codes[largest][chosen], other, own) for other in codes]
             among[group].waiting = [(one, other, own) for one, other in combinations(codes, 2)]
         return across, among
-
-
-def summed_pairs(pairs: list[Pairs], groups: tuple[int, ...]) -> Any:
-    """The matrix of these groups together."""
-    return reduce(lambda total, more: total + more, (pairs[group].matrix for group in groups))

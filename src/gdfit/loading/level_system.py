@@ -5,14 +5,16 @@ diagonal, so it is eliminated outright. Conjugate gradients solve for the levels
 """
 
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Any
+from functools import cached_property, reduce
+from operator import add, iadd
+from typing import Any, Self
 
 import numpy as np
 
 from gdfit.common.rows import Floats
 
 MAX_STEPS = 10_000  # as in fixest
+_FULL = 4  # entries in a row, for each column that it multiplies
 _LEAST_DIAGONAL = 1e-4  # of a level's weight, for one that the largest category determines
 
 
@@ -21,13 +23,32 @@ class UnconvergedError(Exception):
 
 
 @dataclass(frozen=True)
+class MatrixSum:
+    """The sum of some groups' sparse matrices."""
+
+    parts: list[Any]
+
+    @classmethod
+    def of(cls, parts: list[Any], columns: int) -> Self:
+        """For products with this many columns. Full rows cost more to add up than that saves."""
+        is_full = sum(part.nnz for part in parts) > _FULL * columns * parts[0].shape[0]
+        return cls(parts if is_full else [reduce(add, parts)])
+
+    def __matmul__(self, dense: Floats) -> Floats:
+        return np.asarray(reduce(iadd, (part @ dense for part in self.parts)))
+
+    def transposed_times(self, dense: Floats) -> Floats:
+        return np.asarray(reduce(iadd, (part.T @ dense for part in self.parts)))
+
+
+@dataclass(frozen=True)
 class LevelSystem:
     """DᵀD for some rows. Arrays come in two parts: the largest category's levels, and the rest."""
 
     largest: Floats  # each level's weight
     rest: Floats
-    across: Any  # sparse, the largest against the rest
-    among: Any  # sparse, the rest against each other, above the diagonal
+    across: MatrixSum  # the largest against the rest
+    among: MatrixSum  # the rest against each other, above the diagonal
 
     def squares(self, largest: Floats, rest: Floats) -> Floats:
         """BᵀDᵀD B: the products of the columns that these effects make."""
@@ -41,7 +62,7 @@ class LevelSystem:
         """The effects for these sums, and what is left of the rest's sums. A level without rows
         gets 0. A column is done once what the rest's level means hold of it is within tolerance."""
         means = largest * self._per_largest
-        effects, left = np.zeros_like(rest), rest - self.across.T @ means
+        effects, left = np.zeros_like(rest), rest - self.across.transposed_times(means)
         per_rest = _reciprocals(self.rest)[:, None]
         direction, before = np.zeros_like(rest), np.ones(rest.shape[1])
         for _ in range(MAX_STEPS):
@@ -53,7 +74,7 @@ class LevelSystem:
             direction = (scaled + square / before * direction) * is_open
             moved = self.across @ direction
             moved *= self._per_largest
-            bend = self._within_rest(direction) - self.across.T @ moved
+            bend = self._within_rest(direction) - self.across.transposed_times(moved)
             alpha = square * _reciprocals(_dots(direction, bend))
             effects += alpha * direction
             moved *= alpha
@@ -63,10 +84,11 @@ class LevelSystem:
         raise UnconvergedError
 
     def _within_rest(self, effects: Floats) -> Floats:
-        product: Floats = self.rest[:, None] * effects
-        if self.among.nnz:
-            product += self.among @ effects + self.among.T @ effects
-        return product
+        return (
+            self.rest[:, None] * effects
+            + self.among @ effects
+            + self.among.transposed_times(effects)
+        )
 
     @cached_property
     def _per_largest(self) -> Floats:
@@ -75,9 +97,9 @@ class LevelSystem:
     @cached_property
     def _preconditioner(self) -> Floats:
         """One over the diagonal that the elimination leaves: only rows that link levels count."""
-        across = self.across
-        squared = type(across)((across.data**2, across.indices, across.indptr), across.shape)
-        diagonal = self.rest - squared.T @ self._per_largest[:, 0]
+        diagonal = self.rest
+        if len(self.across.parts) == 1:  # where rows are full, nearly all of them do
+            diagonal = diagonal - self.across.parts[0].power(2).T @ self._per_largest[:, 0]
         return _reciprocals(np.maximum(diagonal, _LEAST_DIAGONAL * self.rest))[:, None]
 
 

@@ -23,7 +23,7 @@ from gdfit.model.folds import Folds, Sandwich
 from gdfit.model.monomials import as_terms
 from gdfit.model.variables import Variable, name_of, numbers_of
 
-_CACHED_CELLS = 2**17  # blocks this small stay in the processor's cache
+_PIECE_CELLS = 2**19  # 4 MB
 
 
 @dataclass(frozen=True)
@@ -39,11 +39,11 @@ class _Scorer:
     def plain(self, batch: Batch) -> tuple[Floats, Floats]:
         """The plain columns of Z, as rows, and each row's weighted residual."""
         rows, design = batch.rows, self.families.design
-        z, y = self.families.plain_design.matrix(rows).T, numbers_of(design.target, rows)
+        z, y = self.families.plain_design.matrix(rows).T, numbers_of(design.target, rows).copy()
         for variable, effects in self.effects.items():
-            explained = effects[1:].take(batch.codes[variable], axis=1)
-            z[1:] -= explained[:-1]
-            y = y - explained[-1]
+            codes = batch.codes[variable].astype(np.intp)
+            for column, by_level in zip([*z[1:], y], effects[1:], strict=True):
+                column -= by_level.take(codes, mode="clip")
         residuals = y - self.coefficients[self.families.plain] @ z
         if self.families.families:
             residuals -= self.families.fitted(self.coefficients, rows)
@@ -52,7 +52,7 @@ class _Scorer:
     def pieces(self, batch: Batch) -> Iterator[Batch]:
         """Runs of rows that stay small when spread over the plain columns."""
         width = len(self.families.plain)
-        step = max(_CACHED_CELLS // width, 4 * width)
+        step = max(_PIECE_CELLS // width, 4 * width)
         return (batch.take(slice(at, at + step)) for at in range(0, len(batch.groups), step))
 
 

@@ -11,6 +11,7 @@ from gdfit.loading.families import Families
 from gdfit.model.variables import Variable, name_of
 
 MAX_TOTALS = 500_000_000  # 4 GB
+_WAITING_ROWS = 200_000
 
 
 class Entry(NamedTuple):
@@ -45,9 +46,10 @@ class Totals:
 
     def absorb(self, other: Self) -> Self:
         self.waiting += other.waiting
-        table = self.settle()
         if other._table is not None:
-            table += other._table
+            self._table = self.settle() + other._table
+        if sum(len(codes) for codes, _ in self.waiting) >= min(self.shape[1], _WAITING_ROWS):
+            self.settle()
         return self
 
     @property
@@ -65,8 +67,9 @@ class Totals:
         columns, size = self.shape
         if self._table is None:
             self._table = np.zeros((columns + 1, size))  # the last takes what has no column
-        for codes, entries in self.waiting:
-            for column, values in entries:
+        # An entry at a time, so that its part of the table stays in the processor's cache.
+        for alike in zip(*(entries for _, entries in self.waiting), strict=True):
+            for (codes, _), (column, values) in zip(self.waiting, alike, strict=True):
                 if not isinstance(column, int):
                     np.add.at(self._table.reshape(-1), column * size + codes, values)
                 elif size < len(codes):  # summing block by block also loses fewer digits
