@@ -24,7 +24,7 @@ from gdfit.model.level_index import keys_of
 from gdfit.model.variables import Variable, name_of
 
 # Of a column's size, how much the levels may still explain. Slopes are off by its square.
-_TOLERANCE, _FOLD_TOLERANCE = 1e-10, 1e-8
+_TOLERANCE, _FOLD_TOLERANCE = 1e-10, 1e-7
 _SUMS = 1e-12  # what long sums may lose, of their columns' sizes
 # Subtracting what the levels explain loses 1e-16 over the share that is left. Below this share,
 # the rows are summed again with the first effects taken off.

@@ -8,10 +8,11 @@ import numpy as np
 
 from gdfit.common.errors import GdfitError
 from gdfit.common.rows import Indices, Rows
-from gdfit.model.level_index import Keys, LevelIndex, keys_of
+from gdfit.model.level_index import GAP, Keys, LevelIndex, keys_of
 from gdfit.model.variables import Variable, name_of
 
 MAX_CODED_LEVELS = 10_000_000
+_EXACT = 2.0**53  # from here on, a float64 lacks some whole numbers
 _LEVELS_A_WAITING_ROW = 4  # an index is rebuilt for new levels, so a large one takes them in bulk
 
 Indexes = Mapping[Variable, LevelIndex]
@@ -82,6 +83,18 @@ class Census:
         for at, block in enumerate(blocks):
             if keep:
                 keep(Batch(block.rows, block.groups, {v: found[at] for v, found in codes.items()}))
+
+    def finished(self, keep: Callable[[Batch], None] | None) -> Indexes:
+        """The indexes, once all rows are in."""
+        self.settle(keep)
+        for variable, index in self.indexes.items():
+            sizes = np.empty(0) if isinstance(index.levels, list) else np.abs(index.levels)
+            if np.any((sizes >= _EXACT) & (sizes < GAP)):
+                raise GdfitError(
+                    f"{name_of(variable)!r} has numbers of 16 digits or more, too long to be told "
+                    "apart as numbers. Store them as text, as with a letter before each"
+                )
+        return self.indexes
 
     def __getstate__(self) -> dict[str, Any]:
         """Only levels travel back from a Dask worker, never rows."""

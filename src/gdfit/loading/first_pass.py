@@ -85,9 +85,8 @@ class FirstPass:
         if len(rows) < found.tally.counts.sum():
             return found._replace(tally=replace(self, coded=[])._scanned(plan, None).tally)
         # In one piece, so that not even the last digit depends on the format or its blocks.
-        census = Census.of(self.coded, rows, groups)
-        census.settle(None)
-        return Found(Tally.of(plan, rows, groups), found.sample, census.indexes)
+        indexes = Census.of(self.coded, rows, groups).finished(None)
+        return Found(Tally.of(plan, rows, groups), found.sample, indexes)
 
     def _scanned(self, plan: Plan, keep: Keep) -> Found:
         size = sample_size(len(plan.specification.effects) + len(plan.specification.absorbed))
@@ -98,8 +97,7 @@ class FirstPass:
                 f"{self.table.name} has no rows left to fit: each has a missing value or a "
                 "weight of 0, or is held out"
             )
-        found.census.settle(keep)
-        return Found(found.tally, found.sample.drawn(), found.census.indexes)
+        return Found(found.tally, found.sample.drawn(), found.census.finished(keep))
 
 
 def _of_block(

@@ -7,9 +7,6 @@ from dataclasses import dataclass
 from functools import reduce
 from typing import Any
 
-from formulaic.errors import FormulaicError
-from formulaic.parser import DefaultFormulaParser
-
 from gdfit.common.errors import GdfitError
 from gdfit.common.params import Column, Data
 from gdfit.common.rows import Roles
@@ -29,6 +26,7 @@ from gdfit.model.variables import (
 # formulaic tries each combination, some 100,000 a second, before it drops those that repeat.
 _MAX_COMBINATIONS = 200_000
 _ANY_COLUMN = "\0"  # stands for the columns of `.`, while they are not yet known
+_PLAIN_SUM = re.compile(r"p\d+( \+ p\d+)*")  # of placeholders, which leaves nothing to expand
 
 
 @dataclass(frozen=True)
@@ -119,8 +117,8 @@ def _parse(formula: str, resolve: Callable[[str], str], dot: Sequence[str]) -> _
         absorbed = _absorbed(parts, after) if bar else []
         free = [column for column in dot if ("C", column) not in absorbed]
         terms = _expanded(right, [parts.placeholder(Part(column)) for column in free])
-    except FormulaicError as error:
-        problem = re.sub(r"\bp\d+\b", lambda p: _name(parts, p[0]), str(error).partition("\n")[0])
+    except SyntaxError as error:
+        problem = re.sub(r"\bp\d+\b", lambda p: _name(parts, p[0]), str(error))
         raise mistake(f"cannot read {formula!r}: {problem}") from None
     except RecursionError:
         raise mistake("it is too long or too deeply nested. Use . for many columns") from None
@@ -146,10 +144,18 @@ def _name(parts: Parts, placeholder: str) -> str:
 
 def _expanded(right: str, dot: list[str]) -> list[list[str]]:
     """The terms of a right-hand side, each as its placeholders, the simplest first."""
+    if _PLAIN_SUM.fullmatch(right.strip()):  # spares the half second that formulaic takes to import
+        return [["1"], *([name] for name in dict.fromkeys(right.strip().split(" + ")))]
+    from formulaic.errors import FormulaicError
+    from formulaic.parser import DefaultFormulaParser
+
     parser = DefaultFormulaParser()
-    if _combinations(parser.get_ast(right), len(dot)) > _MAX_COMBINATIONS:
-        raise mistake("it crosses too many columns with each other. Choose fewer products")
-    expanded = parser.get_terms(right, context={"__formulaic_variables_available__": dot})
+    try:
+        if _combinations(parser.get_ast(right), len(dot)) > _MAX_COMBINATIONS:
+            raise mistake("it crosses too many columns with each other. Choose fewer products")
+        expanded = parser.get_terms(right, context={"__formulaic_variables_available__": dot})
+    except FormulaicError as error:
+        raise SyntaxError(str(error).partition("\n")[0]) from None
     return sorted(([factor.expr for factor in term.factors] for term in expanded.root), key=len)
 
 

@@ -50,7 +50,7 @@ def load_table(
     """
     request_for, specification_for = plain_request, plain_specification
     if data.formula:
-        from gdfit.loading import formula  # formulaic takes half a second to import
+        from gdfit.loading import formula
 
         request_for, specification_for = formula.formula_request, formula.formula_specification
     request = request_for(data)

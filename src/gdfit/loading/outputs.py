@@ -61,7 +61,7 @@ def _features(folds: Folds) -> list[str]:
         levels = list(design.shares.get(("C", column), ()))
         if count := folds.absorbed_levels.get(("C", column)):
             described.append(f"{column} ({count:,} levels, absorbed)")
-        elif not levels:
+        elif len(levels) < 2:
             described.append(column)
         elif f"{column}={levels[0]}" in design.names:  # then it has no reference
             described.append(f"{column} ({len(levels)} levels)")

@@ -5,7 +5,7 @@ coefficients is H⁻¹ M H⁻¹, where M adds up the squared scores of the rows,
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Self
 
@@ -35,6 +35,9 @@ class _Scorer:
     weight: str | None
     unit: float  # a typical weight times residual, by which those are divided lest they overflow
     effects: dict[Variable, Floats]  # of each absorbed level on each column of [Z, y]
+    # An absorbed category that is also the cluster. Its effects are taken off each cluster's sums
+    # at the end, so a row needs only its level's effect on the fit.
+    deferred: tuple[Variable, Floats] | None = None
 
     def plain(self, batch: Batch) -> tuple[Floats, Floats]:
         """The plain columns of Z, as rows, and each row's weighted residual."""
@@ -45,6 +48,9 @@ class _Scorer:
             for column, by_level in zip([*z[1:], y], effects[1:], strict=True):
                 column -= by_level.take(codes, mode="clip")
         residuals = y - self.coefficients[self.families.plain] @ z
+        if self.deferred:
+            variable, by_level = self.deferred
+            residuals -= by_level.take(batch.codes[variable])
         if self.families.families:
             residuals -= self.families.fitted(self.coefficients, rows)
         return z, residuals * rows.weights(self.weight) / self.unit
@@ -155,8 +161,14 @@ def _by_cluster(
     """A row of scores for each cluster, their count, and the categories that lie within them."""
     design, size = scorer.families.design, len(passes.indexes[cluster])
     check_totals(cluster, size, len(design.terms))
+    others = dict(scorer.effects)
+    if (own := others.pop(cluster, None)) is not None:
+        on_fit = own[-1] - scorer.coefficients @ own[:-1]
+        scorer = replace(scorer, effects=others, deferred=(cluster, on_fit))
     found = passes.over_training(partial(_of_clusters, scorer, cluster, size), _Clusters.absorb)
     table = found.totals.table
+    if own is not None:
+        table[:-1] -= table[0] * own[:-1]
     scores = table[:-1, table[-1] > 0].T
     if len(scores) < 2:
         raise GdfitError(
@@ -168,7 +180,7 @@ def _by_cluster(
     raw = sorted(set(range(len(design.terms))) - set(scorer.families.plain))
     scores[:, raw] = (scores[:, raw] - scores[:, :1] * design.shift[raw]) / design.spread[raw]
     nested = [v for v, nesting in found.nestings.items() if nesting.agrees_with(nesting)]
-    return scores, len(scores), [*nested, *({cluster} & scorer.effects.keys())]
+    return scores, len(scores), nested if own is None else [*nested, cluster]
 
 
 def _of_clusters(scorer: _Scorer, cluster: Variable, size: int, batch: Batch) -> _Clusters:
@@ -184,6 +196,5 @@ def _of_clusters(scorer: _Scorer, cluster: Variable, size: int, batch: Batch) ->
     nestings = {
         variable: _Nesting(batch.codes[variable], batch.codes[cluster], effects.shape[1])
         for variable, effects in scorer.effects.items()
-        if variable != cluster
     }
     return _Clusters(Totals((width + 1, size), waiting), nestings)
