@@ -209,8 +209,10 @@ if __name__ == "__main__":
     from experiment import experiment
     from lasso import lasso
     from panels import panels
+    from reading import reading
 
-    every = (text, floor, formats, lasso, panels, arrays, predict, growth, experiment, experiments)
+    fits = (text, floor, formats, reading, lasso, panels, arrays)
+    every = (*fits, predict, growth, experiment, experiments)
     groups = {group.__name__: group for group in every}
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     # Some packages ship files that do not compile, so the exit status says nothing.

@@ -92,7 +92,7 @@ def test_damage_gives_a_sentence_or_a_model_and_runs_no_code(tmp_path, monkeypat
 
 @pytest.mark.parametrize(
     "content",
-    [b"", b"[]", b'{"format": 2', b"\xff\xfe\x00", b'{"format": 9}'],
+    [b"", b"[]", b'{"format": 2', b"\xff\xfe\x00", b'{"format": 9}', b"[" * 100_000],
     ids=lambda content: repr(content[:14]),
 )
 def test_a_file_that_is_no_model_gets_one_line(cli, table, content):

@@ -70,7 +70,7 @@ def test_batch_steps_equal_a_proximal_loop_on_raw_rows():
         moved = theta - alpha * (x @ theta - y) @ x / 60
         theta = np.sign(moved) * np.maximum(np.abs(moved) - alpha * 0.5 * x.std(axis=0), 0)
     result = gdfit.fit(frame, lasso=0.5, alpha=alpha, maxloop=50)
-    assert_allclose(values(result.theta), theta, rtol=1e-6, max_iter=10**5)
+    assert_allclose(values(result.theta), theta, rtol=1e-8)
 
     def cost(theta):
         return np.mean((x @ theta - y) ** 2) / 2 + 0.5 * np.abs(theta) @ x.std(axis=0)
@@ -189,6 +189,15 @@ def test_more_terms_than_rows_fit_past_the_limit_for_long_tables():
         gdfit.fit(frame)
     with pytest.raises(gdfit.GdfitError, match="limit of 2,000 for more than 2,000 rows"):
         gdfit.fit(sparse_frame(0, 2001, 101), degree=20, ridge=1)
+
+
+@pytest.mark.parametrize(("rows", "unit"), [(12, 1e8), (40, 1e7), (40, 1e10), (200, 1e9)])
+def test_a_tiny_lasso_settles_on_terms_that_all_but_cancel(rows, unit):
+    frame = sparse_frame(2, rows, 4, 0.9).assign(g=np.resize(list("abc"), rows))
+    frame = frame.assign(y=frame["y"] * unit, c0=frame["c0"] + 2000)
+    simple = gdfit.fit(frame, formula="y ~ c0 + c1", folds=1)
+    result = gdfit.fit(frame, formula="y ~ g*c0^2*c1^2 + g*c0*c1 + c2:g", lasso=0.05)
+    assert result.cost < simple.cost
 
 
 @pytest.mark.parametrize("lasso", [0.1, "auto"])

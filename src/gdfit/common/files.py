@@ -88,7 +88,7 @@ def read_json(path: Path) -> Any:
     """The file's value, or one sentence if it is damaged."""
     try:
         return json.loads(path.read_bytes())
-    except ValueError:
+    except (ValueError, RecursionError):
         raise GdfitError(f"{path} is not valid JSON; restore it, or compute it again") from None
 
 

@@ -29,12 +29,13 @@ def library_model(folds: Folds, penalty: Penalty) -> Model:
     z, y = folds.columns(design, folds.training)
     columns, weights = units.columns(z), rows.weights(folds.roles.weight)
     library = _library(penalty, weights.sum(), is_tall=len(rows) > len(problem.kept))
-    library.set_params(fit_intercept=design.intercept).fit(
-        columns[:, 1:] if design.intercept else columns,
-        y,
-        sample_weight=weights,
-    )
-    point = np.append(library.intercept_, library.coef_) if design.intercept else library.coef_
+    if not design.intercept:
+        point = library.set_params(fit_intercept=False).fit(columns, y, weights).coef_
+    elif len(problem.kept) > 1:
+        library.fit(columns[:, 1:], y, weights)
+        point = np.append(library.intercept_, library.coef_)
+    else:  # absorbed categories alone
+        point = np.array([np.average(y, weights=weights)])
     coefficients = units.coefficients(point[None])[0]
     theta = denoised_theta(problem, coefficients, units.theta(point))
     model = bare_model(folds, coefficients, dict(zip(problem.names, theta.tolist(), strict=True)))

@@ -16,9 +16,10 @@ from gdfit.solving.splitting import Splitting
 
 _OPTIMAL = 1e-12  # of the first gradient: no slope is steeper where the conditions are met
 # Added to the diagonal of H, so that duplicated terms have a Newton step too. The next step takes
-# back what this one lacks for it.
-_DAMPING = 1e-9
+# back what this one lacks for it. It fades to near H's rounding, for terms that are all but alike.
+_FIRST_DAMPING, _LEAST_DAMPING, _FADING = 1e-9, 1e-14, 0.8
 _LEAST_ENTERING = 10
+_MOST_ROUNDS = 500  # and 20 for each term; most fits take under 10
 
 # A path only ranks its penalties, which lie 7% apart. So its points may miss by a little: each is
 # the optimum for a lasso that differs, term by term, by at most this share.
@@ -119,7 +120,7 @@ def _lasso_optimum(slopes: Objective, theta: Floats, allowed: float = 0.0) -> Fl
     """
     allowed = max(allowed, _OPTIMAL * np.abs(slopes.pull).max(initial=0))
     may_enter = False  # only once the active terms are at their own optimum
-    for _ in range(100 + 20 * slopes.size):
+    for count in range(_MOST_ROUNDS + 20 * slopes.size):
         slope = slopes.slope(theta)
         steep = np.abs(slope) > allowed + 8 * EPSILON * np.abs(theta).sum()
         if not steep.any():
@@ -127,29 +128,38 @@ def _lasso_optimum(slopes: Objective, theta: Floats, allowed: float = 0.0) -> Fl
         entering = np.flatnonzero(steep & (theta == 0) & may_enter)
         most = max(_LEAST_ENTERING, int(np.count_nonzero(theta)) // 2)
         entering = entering[np.argsort(-np.abs(slope[entering]), kind="stable")[:most]]
-        theta, may_enter = _advanced(slopes, theta, _step(slopes, theta, slope, entering))
+        damping = max(_FIRST_DAMPING * _FADING**count, _LEAST_DAMPING)
+        step = _step(slopes, theta, slope, entering, damping)
+        theta, may_enter = _advanced(slopes, theta, step)
     raise GdfitError(
         "the lasso did not settle, as its terms are too alike. Add a ridge", ridge=1e-6
     )
 
 
-def _step(objective: Objective, theta: Floats, slope: Floats, entering: Indices) -> Floats:
+def _step(
+    objective: Objective, theta: Floats, slope: Floats, entering: Indices, damping: float
+) -> Floats:
     """Newton's, on the active terms and on those of the entering ones that it moves downhill."""
     while True:
         active = np.union1d(np.flatnonzero(theta), entering)
         step = np.zeros(objective.size)
-        step[active] = _damped_solve(objective, active, slope[active])
+        step[active] = _damped_solve(objective, active, slope[active], damping)
         downhill = step[entering] * slope[entering] > 0
         if downhill.all():
-            return step
+            break
         entering = entering[downhill]
+    # Where the terms cancel, only the damping held the step back. Then it goes on, to the least
+    # cost along its line.
+    fall = slope @ step
+    bend = np.sum((objective.x @ step) ** 2) + objective.ridge * (step @ step)
+    return np.asarray(step * fall / max(bend, damping * fall)) if fall > 2 * bend else step
 
 
-def _damped_solve(objective: Objective, active: Indices, slope: Floats) -> Floats:
+def _damped_solve(objective: Objective, active: Indices, slope: Floats, damping: float) -> Floats:
     if not objective.is_wide:
-        hessian = objective.hessian[np.ix_(active, active)] + _DAMPING * np.eye(len(active))
+        hessian = objective.hessian[np.ix_(active, active)] + damping * np.eye(len(active))
         return np.asarray(np.linalg.solve(hessian, slope), float)
-    x, diagonal = objective.x[:, active], objective.ridge + _DAMPING
+    x, diagonal = objective.x[:, active], objective.ridge + damping
     if len(active) <= len(x):
         return np.asarray(np.linalg.solve(x.T @ x + diagonal * np.eye(len(active)), slope), float)
     by_row = np.linalg.solve(x @ x.T + diagonal * np.eye(len(x)), x @ slope)  # Woodbury's identity
