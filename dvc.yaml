@@ -25,6 +25,7 @@ stages:
     params: [alpha, maxloop, epsilon, method, scale, ridge]
     outs:
       - models/model.json: {cache: false}
+      - models/effects.parquet # of absorbed levels, which may be people; else empty
       - metrics/theta.json: {cache: false}
       - metrics/fit.json: {cache: false}
     plots:
@@ -73,7 +74,7 @@ stages:
     foreach: ${predict.files}
     do:
       cmd: python src/predict.py ${key}
-      deps: ["${item}", models/model.json,
+      deps: ["${item}", models/model.json, models/effects.parquet,
              src/predict.py, src/gdfit/common, src/gdfit/model, src/gdfit/reading, src/gdfit/predicting]
       params: [predict]
       outs: ["predictions/${key}.csv"]

@@ -3,6 +3,7 @@
 from gdfit.common.files import write
 from gdfit.common.running import running
 from gdfit.common.stage import SETTINGS, as_experiment, read_params
+from gdfit.model.effects import EFFECTS
 from gdfit.model.prepared import read_prepared
 from gdfit.solving.descent import fit  # the update rules are in this file
 from gdfit.solving.modelling import model_of, refuse_unfittable
@@ -12,5 +13,5 @@ with running():
     folds, params = read_prepared(), read_params("alpha", *SETTINGS)
     refuse_unfittable(folds, params)
     result = fit(folds, params)
-    write(fit_files(result, model_of(result)))
+    write({EFFECTS: b""} | fit_files(result, model_of(result)))  # DVC has no optional outputs
     print(describe_theta(result), describe_run(result), *cautions(result, as_experiment), sep="\n")

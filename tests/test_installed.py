@@ -44,10 +44,10 @@ def test_from_a_wheel_to_a_queued_experiment_a_colleague_and_next_months_table(
     project = Project(tmp_path / "new", env)
     renamed = FRAME.rename(columns={"y": "每月 租金", "c0": "no"}).iloc[:, [4, 0, 1, 2, 3]]
     source = table(renamed[:300].to_csv(index=False).encode("gbk"), f"{NAME}/a.csv").parent
-    project.gdfit("init", source, "--target", "每月 租金", "--features", "no,c1,c2,kind")
+    project.gdfit("init", source, "--formula", "`每月 租金` ~ no + c1 + c2 | kind")
     project.dvc("repro")
-    theta = values(project.json("metrics/theta.json"))
-    assert_allclose(theta, least_squares(FRAME[:300]), rtol=1e-8)
+    slopes = values(project.json("metrics/theta.json"))[-3:]
+    assert_allclose(slopes, least_squares(FRAME[:300])[1:4], rtol=1e-8)
     project.dvc("remote", "add", "--default", "store", tmp_path / "store")
     project.dvc("push")
     project.commit("Start")
@@ -56,6 +56,7 @@ def test_from_a_wheel_to_a_queued_experiment_a_colleague_and_next_months_table(
     project.dvc("exp", "run", "--run-all")
     assert project.gdfit("report", "heavy", "--fail-if-worse", "0").stdout.startswith("## Better")
     stored = project.git("-c", "core.quotepath=off", "log", "--all", "--name-only", "--format=")
+    assert "effects" not in stored
     assert {n for n in stored.splitlines() if n.startswith("data/")} == {f"data/{NAME}.dvc"}
 
     colleague = project.clone(tmp_path / "colleague")

@@ -21,7 +21,7 @@ CLASSIC = pytest.approx([-3.8781377, 1.1912612], abs=5e-8)
 def test_from_a_fresh_clone_to_an_experiment_that_a_reviewer_can_read(origin, tmp_path):
     project = origin.clone(tmp_path / "clone", "--config", "core.autocrlf=true")
     (project.path / "src/gdfit/common/.DS_Store").touch()
-    assert project.stages_run("repro") == ["load"]
+    assert project.stages_run("repro") == ["load", "fit"]  # their outputs in DVC's cache
     assert list(project.path.glob("src/gdfit/*/__pycache__"))
     assert project.git("status", "--porcelain") == ""
     assert values(project.json("metrics/theta.json")) == CLASSIC
@@ -103,7 +103,7 @@ def test_the_check_stage_refuses_a_bad_param(tmp_path, change, words):
 def test_predict_files_make_one_stage_each(project):
     (project.path / "data/new cities.csv").write_text("name,population\nA,7\n")
     project.edit("params.yaml", "files: {}", "files: {new: data/new cities.csv}")
-    assert project.stages_run("repro", "--single-item", "predict") == ["predict@new"]
+    assert project.stages_run("repro", "predict")[-1] == "predict@new"
     result = pd.read_csv(project.path / "predictions/new.csv")
     assert result["prediction"].tolist() == pytest.approx([-3.8781377 + 7 * 1.1912612])
     assert "new" not in project.git("status", "--porcelain", "--untracked-files=all")
@@ -131,7 +131,12 @@ def test_the_sweep_lists_each_alpha(origin):
 def test_out_writes_the_pipelines_files(origin, tmp_path):
     gdfit.fit(EXAMPLE, alpha=0.02).save(tmp_path)
     ours, theirs = contents(tmp_path), contents(origin.path, *OUTPUTS)
-    assert set(theirs) - set(ours) == {"plots/sweep.csv", "plots/sweep.png", "models/settings.json"}
+    assert set(theirs) - set(ours) == {
+        "plots/sweep.csv",
+        "plots/sweep.png",
+        "models/settings.json",
+        "models/effects.parquet",
+    }
     for name in ("models/model.json", "metrics/scores.json", "plots/history.csv"):
         assert ours[name] == theirs[name]
 

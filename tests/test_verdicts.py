@@ -160,6 +160,19 @@ def test_a_table_cut_too_short_for_its_model_is_no_healthy_refresh(runs):
     assert review.verdict.word == "Data shifted" and "no longer suit" in review.headline
 
 
+def test_new_absorbed_levels_are_named_and_the_kind_of_errors_too(runs):
+    changes = {"data.formula": "y ~ c0 + c1 + c2 | kind", "data.errors": "robust", **AUTO}
+    renamed = OLD.assign(kind="new " + OLD["kind"], y=OLD["y"] + 1)
+    base = runs(OLD, changes)
+    assert Review(base, runs(MORE, changes)).verdict.word == "Refreshed"
+    review = Review(base, runs(renamed, changes))
+    assert review.headline.endswith("what moved: kind (a new level in 600 of the rows)")
+    assert "shift in std. errors (robust)" in Review(base, runs(MORE, changes)).text
+
+    (base.root / "models/effects.parquet").unlink()
+    assert Review(base, runs(MORE, changes)).verdict.word == "Not comparable"
+
+
 def test_an_exact_law_with_more_rows_is_no_shift(runs):
     exact = POOL.assign(y=POOL["c0"] / 3 + POOL["c1"] * 0.7)
     assert Review(runs(exact[:50], AUTO), runs(exact, AUTO)).verdict.word == "Refreshed"

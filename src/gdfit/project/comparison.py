@@ -115,7 +115,7 @@ def _coefficients(base: Snapshot, new: Snapshot) -> tuple[Section, list[str]]:
         return f"{(after - before) / errors[term]:+.3g}"
 
     names = [base.name, new.name]
-    return _section("Coefficients", names, old, now, shift, f"shift in {kind} std. errors"), notes
+    return _section("Coefficients", names, old, now, shift, f"shift in std. errors ({kind})"), notes
 
 
 def _in_percent(_: str, before: float, after: float) -> str:

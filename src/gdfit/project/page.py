@@ -60,6 +60,8 @@ def _costs(runs: dict[str, Snapshot]) -> str:
 
 def _can_draw(model: Model, folds: Folds) -> bool:
     """Whether the sample has the model's target and columns, each of the kind that it knows."""
+    if model.lacks_effects:
+        return False
     return model.design.target == folds.design.target and all(
         column
         in (folds.sample.categories if column in model.roles.categories else folds.sample.names)

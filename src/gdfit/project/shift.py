@@ -9,6 +9,7 @@ from gdfit.common.names import listing
 from gdfit.common.params import Reading
 from gdfit.common.printing import percent_change
 from gdfit.model.model import Model
+from gdfit.model.variables import name_of
 from gdfit.predicting.scoring import TableScore, score_table
 from gdfit.predicting.tables import reading_of
 from gdfit.project.snapshot import Snapshot
@@ -77,7 +78,7 @@ def usual_score(scores: Mapping[str, Any]) -> Mapping[str, float]:
 
 def measure_shift(base: Snapshot, new: Snapshot) -> Shift:
     """Streams the workspace's table through the base's model."""
-    model, data = base.model, new.params.data
+    model, data = base.whole_model(), new.params.data
     # A new level gets the average effect. A gap is filled only if the base itself filled gaps.
     has_gaps = any(new.data.get("missing", {}).values())
     missing = "drop" if has_gaps and model.missing != "fill" else "fill"
@@ -99,7 +100,8 @@ def _moved(model: Model, found: TableScore, refitted: Model) -> list[str]:
         now_low, now_high = found.ranges.get(column, (low, high))
         if max(abs(now_low - low), abs(now_high - high)) > _MOVED * (high - low):
             moved.append(f"{column} (was {low:g} to {high:g}, now {now_low:g} to {now_high:g})")
-    for column, levels in model.levels.items():
+    absorbed: dict[str, list[str]] = {name_of(variable): [] for variable in model.absorbed}
+    for column, levels in (model.levels | absorbed).items():
         gone = set(levels) - set(refitted.levels.get(column, levels))
         if rows := found.outside.get(column):
             moved.append(f"{column} (a new level in {rows:,} of the rows)")

@@ -10,9 +10,10 @@ from typing import Any, Self
 from gdfit.common.errors import GdfitError
 from gdfit.common.params import Params, validated
 from gdfit.common.yaml12 import parse_yaml
+from gdfit.model.effects import EFFECTS
 from gdfit.model.model import Model
 from gdfit.model.model_file import MODEL, parse_model
-from gdfit.project.tools import git, try_git
+from gdfit.project.tools import git, read_from_dvc, try_git
 
 
 def flattened(value: Any, prefix: str = "") -> dict[str, Any]:
@@ -101,8 +102,15 @@ class Snapshot:
 
     @cached_property
     def model(self) -> Model:
-        """The run's stored model."""
+        """The run's stored model, without the effects of any absorbed levels."""
         return parse_model(self.json(MODEL), f"{MODEL} in {self.name}")
+
+    def whole_model(self) -> Model:
+        """With those effects, if DVC's cache or its remote has them."""
+        if not self.model.absorbed:
+            return self.model
+        effects = read_from_dvc(EFFECTS, self.commit) if self.commit else self.read(EFFECTS)
+        return parse_model(self.json(MODEL), f"{MODEL} in {self.name}", effects)
 
     @property
     def columns(self) -> list[str]:

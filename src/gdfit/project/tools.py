@@ -54,6 +54,19 @@ def dvc(*arguments: str, folder: Path = Path()) -> bytes:
     return _run("dvc", [sys.executable, "-m", "dvc", *arguments], folder)
 
 
+def read_from_dvc(path: str, commit: str) -> bytes | None:
+    """A cached output as a commit had it, or None if neither the cache nor the remote has it."""
+    from dvc.api import DVCFileSystem
+    from dvc.exceptions import DvcException
+
+    root = git_root() or Path.cwd()
+    place = Path(path).resolve().relative_to(root).as_posix()
+    try:
+        return bytes(DVCFileSystem(str(root), rev=commit, subrepos=True).read_bytes(f"/{place}"))
+    except (DvcException, OSError):
+        return None
+
+
 def _run(name: str, command: list[str], folder: Path) -> bytes:
     # Stages call `python` or `gdfit`, which must be these even if their environment is not active.
     ours = [sysconfig.get_path("scripts"), str(Path(sys.executable).parent)]
