@@ -26,7 +26,7 @@ def write(name):
 
     kind, _, count = name.partition("-")
     rows = SHARDS * SHARD_ROWS if kind in ("shards", "joined") else ROWS
-    cells = (frame(rows, COLUMNS, 0, categories=False) * 1000).round(2).cast(pl.String)
+    cells = frame(rows, COLUMNS, 0, "").select((pl.all() * 1000).round(2).cast(pl.String))
     chosen = pl.col(cells.columns[: int(count or 0)])
     if kind == "gaps":
         random = np.random.default_rng(0)
