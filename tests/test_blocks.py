@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose
 from support import assert_same_figures, figures, least_squares, random_frame, values
 
 import gdfit
-from gdfit.reading.text_piece import TextPiece
+from gdfit.reading.formats.text_piece import TextPiece
 
 ODD = """| |NA|nan|-nan|nan(1)|inf|1e999|1e200|+1|1.|.5|1e|0x10|1_0|1d3| 2 |"3"| "3"|"3" |"3|3"|\
 ""|"a,b"|"a\nb"|"a""b"|#|# x|#N/A|1,2|\u22121|\t4|\ufeff5|5\x00|"\n"|level a |true"""
@@ -35,7 +35,7 @@ def test_fast_and_general_parsers_agree_on_damaged_files(table, small_blocks, mo
     fast = outcome(path, **options)
     small_blocks(chance.randrange(40, 400), sample_rows=1000)
     assert outcome(path, **options) == fast
-    monkeypatch.setattr("gdfit.reading.text_piece.parse_fast", lambda *_: None)
+    monkeypatch.setattr("gdfit.reading.formats.text_piece.parse_fast", lambda *_: None)
     assert outcome(path, **options) == fast
 
 

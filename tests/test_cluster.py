@@ -25,8 +25,8 @@ LOOPBACK = {
 
 @pytest.fixture(autouse=True)
 def small_parts(monkeypatch):
-    monkeypatch.setattr("gdfit.reading.text.PART_BYTES", 2**15)
-    monkeypatch.setattr("gdfit.reading.typed.PART_CELLS", 2**14)
+    monkeypatch.setattr("gdfit.reading.formats.text.PART_BYTES", 2**15)
+    monkeypatch.setattr("gdfit.reading.formats.typed.PART_CELLS", 2**14)
 
 
 @pytest.fixture(scope="module")
@@ -113,13 +113,13 @@ def test_a_worker_with_other_code_is_refused(client, tmp_path):
     def alter(copy):
         import shutil
 
-        import gdfit.reading.cluster as cluster
+        import gdfit.reading.connection as connection
 
         shutil.copytree(gdfit.__path__[0], copy)
-        with (copy / "reading/cells.py").open("a") as file:
-            file.write("MARKERS = frozenset()\n")
-        cluster.__file__ = str(copy / "reading/cluster.py")
-        cluster.fingerprint.cache_clear()
+        with (copy / "reading/read.py").open("a") as file:
+            file.write("MAX_PASSES = 1\n")
+        connection.__file__ = str(copy / "reading/connection.py")
+        connection.fingerprint.cache_clear()
 
     worker = min(client.nthreads())
     client.run(alter, tmp_path / "gdfit", workers=[worker])
@@ -163,7 +163,7 @@ def test_a_worker_killed_mid_run_changes_nothing(client, frame, tmp_path):
 
 @pytest.mark.parametrize("lost", ["last worker", "scheduler"])
 def test_losing_the_cluster_gives_a_sentence(monkeypatch, frame, tmp_path, lost):
-    monkeypatch.setattr("gdfit.reading.cluster.SILENT_SECONDS", 1)
+    monkeypatch.setattr("gdfit.reading.connection.SILENT_SECONDS", 1)
     frame.to_csv(path := tmp_path / "t.csv", index=False)
     with LocalCluster(n_workers=1, processes=False, protocol="tcp", **LOOPBACK) as cluster:
         doomed = cluster.scheduler if lost == "scheduler" else cluster.workers[0]
@@ -185,7 +185,7 @@ def test_losing_the_cluster_gives_a_sentence(monkeypatch, frame, tmp_path, lost)
 
 
 def test_an_unreachable_scheduler(monkeypatch):
-    monkeypatch.setattr("gdfit.reading.cluster.CONNECT_SECONDS", 0.5)
+    monkeypatch.setattr("gdfit.reading.connection.CONNECT_SECONDS", 0.5)
     with (
         socket.socket() as closed,
         pytest.raises(gdfit.GdfitError, match="no Dask scheduler answers"),

@@ -249,7 +249,7 @@ def test_one_refusal_lists_all_and_its_command_keeps_the_most_rows(table):
         assert words in error.message
     result = gdfit.fit(path, **last_fix(error))
     assert (result.rows, result.left_out["load"]) == (count - 2, "ignored")
-    assert "kids=3+" in result.theta
+    assert result.missing == {"age": 2, "kids": 15, "size": 2, "y": 2}
 
 
 def test_a_last_column_of_text_costs_no_second_refusal(table):

@@ -7,14 +7,14 @@ from itertools import accumulate, groupby
 import numpy as np
 
 from gdfit.common.rows import MAX_MAGNITUDE, MISSING_LEVEL, Category, Flags, Floats, Indices, Rows
-from gdfit.reading.arrays import arrow_of, empty_matrix
-from gdfit.reading.closing import TAIL_ROWS, Ending, merge_endings
-from gdfit.reading.codes import are_codes
-from gdfit.reading.dates import are_compact, could_be_compact
+from gdfit.reading.cells.arrays import arrow_of, empty_matrix
+from gdfit.reading.cells.dates import are_compact, could_be_compact
 from gdfit.reading.evidence import ID_SAMPLE, Evidence, Example, Spot, few
+from gdfit.reading.formats.shard import Parsed
 from gdfit.reading.jobs import Cut, parse_job
+from gdfit.reading.judging.closing import TAIL_ROWS, Ending, merge_endings
+from gdfit.reading.judging.codes import are_codes
 from gdfit.reading.plan import Plan
-from gdfit.reading.shard import Parsed
 from gdfit.reading.values import read_cells, words_among
 
 
@@ -55,7 +55,7 @@ class _Checker:
 
     def __init__(self, plan: Plan, parsed: Parsed, cuts: list[Cut]) -> None:
         self.plan, self.parsed, self.cuts = plan, parsed, cuts
-        starts = [Spot(cut.member.index, cut.piece.start, 0) for cut in cuts]
+        starts = [Spot(cut.member.index, cut.piece.extent.start, 0) for cut in cuts]
         self.origin = Origin(starts, list(accumulate(parsed.counts, initial=0)))
         self.evidence = evidence = Evidence.none(len(plan.roles.columns))
         evidence.rows, evidence.skipped = parsed.count, parsed.skipped
@@ -88,8 +88,8 @@ class _Checker:
             self._is_sound(),
             self.origin,
             self.cuts if plan.missing == "keep" else [],
-            sum(cut.piece.size for cut in self.cuts),
-            sum(cut.piece.share for cut in self.cuts),
+            sum(cut.piece.extent.size for cut in self.cuts),
+            sum(cut.piece.extent.share for cut in self.cuts),
         )
 
     def _drop_weightless(self, at: int) -> None:
@@ -133,7 +133,7 @@ class _Checker:
         return numbers
 
     def _check_numbers(self, numbers: Floats) -> Floats:
-        """Records each column's gaps, odd cells and range, and returns its sum."""
+        """Records each column's gaps, odd cells and range, and returns its sum, or NaN."""
         evidence, order = self.evidence, self.order
         with np.errstate(invalid="ignore", over="ignore"):
             sums: Floats = numbers.sum(axis=1)
@@ -147,10 +147,11 @@ class _Checker:
             self.odd[order[line]] = huge | self.odd.get(order[line], False)
         for at, odd in self.odd.items():
             self._record_odd(at, odd, numbers)
-        for line in np.flatnonzero(~(np.abs(sums) <= MAX_MAGNITUDE)).tolist():
-            values = numbers[line][~np.isnan(numbers[line])]
-            sums[line] = values.sum()
-            low[line], high[line] = values.min(initial=np.inf), values.max(initial=-np.inf)
+            if at in order:  # odd cells are no part of the range or of the sum
+                line = order.index(at)
+                numbers[line, odd] = sums[line] = np.nan
+                low[line] = np.fmin.reduce(numbers[line], initial=np.inf)
+                high[line] = np.fmax.reduce(numbers[line], initial=-np.inf)
 
         weight = self.plan.numbers.get(self.plan.roles.weight or "")
         if weight is not None and low[order.index(weight)] < 0:
@@ -209,8 +210,6 @@ class _Checker:
         else:
             values = numbers[self.order.index(at), odd]
             profile.odd_words = few(set(map(repr, np.unique(values).tolist())))
-        if at in self.order:
-            numbers[self.order.index(at), odd] = np.nan
 
     def _record_example(self, at: int, sort: str, row: int) -> None:
         parsed, text = self.parsed, ""
@@ -222,27 +221,22 @@ class _Checker:
 
     def _record_endings(self, numbers: Floats, sums: Floats) -> None:
         """Each shard's sums and last rows, in the number columns that are in use."""
-        plan, evidence = self.plan, self.evidence
+        plan, cuts = self.plan, self.cuts
         lines = [line for line, name in enumerate(plan.numbers) if name not in plan.roles.dates]
         edges = np.searchsorted(self.kept, self.origin.edges).tolist()
-        shards = [cut.member.index for cut in self.cuts]
-        for shard, group in groupby(range(len(shards)), shards.__getitem__):
+        for shard, group in groupby(range(len(cuts)), lambda piece: cuts[piece].member.index):
             pieces = list(group)
             first, last = pieces[0], pieces[-1]
             values = numbers[:, edges[first] : edges[last + 1]]
-            if len(pieces) == len(shards):
-                absent = [evidence.gaps.get(at, 0) for at in self.order]
-                for at in self.odd.keys() & self.order:
-                    absent[self.order.index(at)] += evidence.profiles[at].odd
-                totals, counts = sums, values.shape[1] - np.array(absent)
-            else:
+            totals, counts = sums, np.full(len(sums), values.shape[1])
+            if len(pieces) < len(cuts) or not np.isfinite(sums).all():
                 present = ~np.isnan(values)
-                totals, counts = values.sum(axis=1, where=present), present.sum(axis=1)
-            starts, ends = self.cuts[first].piece.edges[0], self.cuts[last].piece.edges[1]
+                totals, counts = np.where(present, values, 0).sum(axis=1), present.sum(axis=1)
+            starts, ends = cuts[first].piece.extent.is_first, cuts[last].piece.extent.is_last
             tail = values[:, -TAIL_ROWS:][lines] if ends else None
             ending = Ending(totals[lines], counts[lines], starts, tail, self.parsed.labelled[last])
             if shard not in plan.footers:
-                merge_endings(evidence.endings, {shard: ending})
+                merge_endings(self.evidence.endings, {shard: ending})
 
     def _rows_to_keep(self) -> Indices | None:
         """None if that is all of them."""

@@ -1,18 +1,13 @@
 """Runs a scan on a Dask cluster. Workers read the files; only their results travel."""
 
-import hashlib
-import time
 from collections.abc import Callable, Generator, Iterator
-from contextlib import suppress
 from dataclasses import replace
-from functools import cache, partial
+from functools import partial
 from itertools import accumulate
-from pathlib import Path
-from types import SimpleNamespace
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from gdfit.common.errors import GdfitError
-from gdfit.common.threads import ordered_map
+from gdfit.reading.connection import Connection
 from gdfit.reading.jobs import request_for
 from gdfit.reading.opening import Member, Opened
 from gdfit.reading.plan import Plan
@@ -22,44 +17,20 @@ from gdfit.reading.scan import Scanned
 T = TypeVar("T")
 Part = list[Member]
 
-CONNECT_SECONDS = 5
-SILENT_SECONDS = 15  # long enough for Dask to start a worker again
-POLL_SECONDS = 1
 _FULL_LOAD = 0.7  # the parts of a large shard are a little under or over 1
 
-_OTHER_CODE = "runs other gdfit code than this process; install the same, and start it again"
+
+def _count(plan: Plan, part: Part) -> int | None:
+    counts = [member.shard.count(request_for(plan, member)) for member in part]
+    return None if None in counts else sum(filter(None, counts))
 
 
-@cache
-def fingerprint() -> str:
-    """Of gdfit's source. Cached, so that a worker started before an edit is found out."""
-    digest = hashlib.sha256()
-    for file in sorted(Path(__file__).parents[1].rglob("*.py"), key=Path.as_posix):
-        digest.update(file.read_bytes().replace(b"\r\n", b"\n") + b"\0")
-    return digest.hexdigest()
-
-
-def _checked(expected: str, task: Callable[..., T], arguments: tuple[Any, ...]) -> T:
-    """Every task checks its worker, since one can join at any time."""
-    if fingerprint() != expected:
-        raise GdfitError(f"a worker {_OTHER_CODE}")
-    return task(*arguments)
-
-
-def _sizes(files: list[Path]) -> list[int | None]:
-    return [file.stat().st_size if file.is_file() else None for file in files]
-
-
-def _count(plan: Plan, part: Part) -> list[int | None]:
-    return [member.shard.count(request_for(plan, member)) for member in part]
-
-
-def _parts(members: list[Member]) -> list[Part]:
+def _parts(members: list[Member], carefully: bool) -> list[Part]:
     """Large shards cut up, and small ones put together."""
     parts: list[Part] = []
     load = _FULL_LOAD
     for member in members:
-        for at, shard in enumerate(member.shard.parts()):
+        for at, shard in enumerate(member.shard.parts(carefully)):
             if load >= _FULL_LOAD or at > 0:
                 parts.append([])
                 load = 0
@@ -77,38 +48,33 @@ class Cluster:
                 "a cluster reads files; save the frame as Parquet, or drop the scheduler"
             )
         self._address, self._table = address, table
-        self._parts = _parts(table.members)
+        self._parts: list[Part] = []
         self._counts: list[int] = []
 
     def scan(
         self, plan: Plan, task: Callable[[Part, int], Scanned[T]]
     ) -> Generator[Scanned[T], None, None]:
         """What each part gives, in table order."""
-        with _Connection(self._address, self._table.files) as connection:
-            self._counts = self._counts or self._count_rows(connection, plan)
+        with Connection(self._address, self._table.files) as connection:
+            if not self._parts:
+                self._cut(connection, plan)
             with progress_bar(self._table.name, partial(len, self._parts)) as advance:
                 for result in self._results(connection, task, 0):
                     advance(1)
                     yield result
 
-    def _count_rows(self, connection: "_Connection", plan: Plan) -> list[int]:
+    def _cut(self, connection: Connection, plan: Plan) -> None:
         """A row's fold depends on its position, so a part must know how many rows come before."""
-        count, parts = partial(_count, plan), self._parts
-        found = list(connection.map(count, [(part,) for part in parts[:-1]]))
-        at = 0
-        while at < len(found):
-            last, following = parts[at][-1], parts[at + 1][0]
-            if found[at][-1] is None and last.index == following.index:  # cut inside a quoted cell
-                joined = replace(last, shard=last.shard.joined(following.shard))
-                parts[at : at + 2] = [[*parts[at][:-1], joined, *parts[at + 1][1:]]]
-                is_last = at == len(parts) - 1
-                found[at : at + 2] = [] if is_last else connection.map(count, [(parts[at],)])
-            else:
-                at += 1
-        return [sum(filter(None, counts)) for counts in found] + [0]
+        for carefully in (False, True):
+            self._parts = _parts(self._table.members, carefully)
+            counted = [(part,) for part in self._parts[:-1]]
+            counts = list(connection.map(partial(_count, plan), counted))
+            if None not in counts:
+                break
+        self._counts = [count or 0 for count in counts] + [0]
 
     def _results(
-        self, connection: "_Connection", task: Callable[[Part, int], Scanned[T]], first: int
+        self, connection: Connection, task: Callable[[Part, int], Scanned[T]], first: int
     ) -> Iterator[Scanned[T]]:
         starts = list(accumulate(self._counts, initial=0))
         tasks = list(zip(self._parts, starts, strict=False))[first:]
@@ -121,129 +87,3 @@ class Cluster:
             self._counts[at] = result.evidence.rows
         if misplaced is not None:  # rare: a count is wrong only for lines that are not well formed
             yield from self._results(connection, task, misplaced)
-
-
-class _Connection:
-    """A client whose workers have been checked, and that never waits on a dead cluster."""
-
-    def __init__(self, address: str, files: list[Path]) -> None:
-        try:
-            import distributed
-            from distributed.comm.addressing import get_address_host_port
-        except ImportError:
-            raise GdfitError(
-                'a scheduler needs Dask; install it with: pip install ".[dask]"'
-            ) from None
-        try:
-            get_address_host_port(address)  # a client would hang on a malformed one
-            self._client: Any = distributed.Client(
-                address, timeout=CONNECT_SECONDS, set_as_default=False
-            )
-        except (OSError, ValueError):
-            raise GdfitError(
-                f"no Dask scheduler answers at {address}; start one, or check the address"
-            ) from None
-        self._address, self._files = address, files
-        self._heard: dict[str, float] = {}  # each worker's last heartbeat, by the scheduler's clock
-        self._last_sign = time.monotonic()
-
-    def __enter__(self) -> "_Connection":
-        try:
-            self._check_workers()
-        except BaseException:
-            self.__exit__()
-            raise
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        with suppress(TimeoutError, OSError):
-            self._client.close(timeout=POLL_SECONDS)
-
-    def map(self, task: Callable[..., T], calls: list[tuple[Any, ...]]) -> Iterator[T]:
-        """The task's result for each set of arguments, in order."""
-
-        def submit(function: Any, arguments: tuple[Any, ...]) -> Any:
-            try:
-                future = self._client.submit(function, arguments, pure=False)
-            except Exception:  # Dask raises a bare one once its client has given up
-                if self._client.status == "running":
-                    raise
-                raise self._lost("its scheduler") from None
-            return SimpleNamespace(result=partial(self._result, future))
-
-        return ordered_map(submit, partial(_checked, fingerprint(), task), calls, self._ahead)
-
-    def _result(self, future: Any) -> Any:
-        from distributed import CancelledError, KilledWorker
-        from distributed.comm.core import CommClosedError
-
-        while True:
-            try:
-                return future.result(timeout=POLL_SECONDS)
-            except TimeoutError:
-                self._check_alive()
-            except KilledWorker:
-                raise GdfitError(
-                    f"the same task killed several workers at {self._address}; "
-                    "give them more memory"
-                ) from None
-            except (CancelledError, CommClosedError):
-                raise self._lost("its scheduler") from None
-
-    def _workers(self) -> dict[str, Any]:
-        client = self._client
-        try:
-            found = client.sync(
-                client.scheduler.identity, n_workers=-1, callback_timeout=SILENT_SECONDS
-            )
-        except (TimeoutError, OSError, AttributeError):  # a closed client has no scheduler
-            raise self._lost("its scheduler") from None
-        workers: dict[str, Any] = found["workers"]
-        return workers
-
-    def _check_alive(self) -> None:
-        """Dask's tasks wait for ever once the last worker is gone."""
-        heard = {address: worker["last_seen"] for address, worker in self._workers().items()}
-        if any(self._heard.get(address) != seen for address, seen in heard.items()):
-            self._last_sign = time.monotonic()
-        self._heard = heard
-        if time.monotonic() - self._last_sign > SILENT_SECONDS:
-            raise self._lost("its last worker")
-
-    def _lost(self, what: str) -> GdfitError:
-        return GdfitError(f"the cluster at {self._address} has lost {what}; start it again")
-
-    def _check_workers(self) -> None:
-        client, files = self._client, self._files
-        try:
-            client.wait_for_workers(1, timeout=CONNECT_SECONDS)
-        except TimeoutError:
-            raise GdfitError(
-                f"the scheduler at {self._address} has no workers; start some"
-            ) from None
-        workers = self._workers()
-        self._ahead = 2 * sum(worker["nthreads"] for worker in workers.values())
-
-        def look() -> tuple[str, list[int | None]]:
-            """Travels as code, and so runs on a worker that has another gdfit, or none."""
-            try:
-                from gdfit.reading.cluster import _sizes, fingerprint
-            except Exception:
-                return "", []
-            return fingerprint(), _sizes(list(map(Path, names)))
-
-        names = list(map(str, files))
-        looks = {
-            worker: client.submit(look, workers=[worker], allow_other_workers=True, pure=False)
-            for worker in workers
-        }
-        for worker, future in looks.items():
-            theirs, sizes = self._result(future)
-            if theirs != fingerprint():
-                raise GdfitError(f"the worker {worker} {_OTHER_CODE}")
-            for file, seen, size in zip(files, sizes, _sizes(files), strict=True):
-                if seen != size:
-                    raise GdfitError(
-                        f"the worker {worker} cannot see {file}, or sees another file there; "
-                        "put the table on storage that all machines mount at the same path"
-                    )

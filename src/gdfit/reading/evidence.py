@@ -8,8 +8,8 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from gdfit.common.rows import MAX_LEVELS, Floats
-from gdfit.reading.cells import Form, marker_key
-from gdfit.reading.closing import Ending, merge_endings
+from gdfit.reading.cells.forms import Form, marker_key
+from gdfit.reading.judging.closing import Ending, merge_endings
 
 FEW_WORDS = 10  # so many different words in a number column can still be named one by one
 ID_SAMPLE = 2000  # of a column's smallest values, which show whether its values repeat

@@ -8,11 +8,11 @@ from itertools import groupby
 import numpy as np
 import pyarrow as pa
 
-from gdfit.reading.arrays import arrow_of, empty_matrix, strings_of
+from gdfit.reading.cells.arrays import arrow_of, empty_matrix, strings_of
+from gdfit.reading.formats.shard import Parsed, Piece, Request
+from gdfit.reading.formats.text_piece import TextPiece, parse_together
 from gdfit.reading.opening import Member
 from gdfit.reading.plan import Plan
-from gdfit.reading.shard import Parsed, Piece, Request
-from gdfit.reading.text_piece import TextPiece, parse_together
 
 FULL_SHARE = 0.6  # of a block; the pieces of a large shard are a little under or over 1
 SMALL_SHARE = 0.1  # under this, a call to the parser costs more than the parsing
@@ -50,7 +50,7 @@ def jobs(plan: Plan, members: Iterable[Member], tall: bool = True) -> Iterator[l
         request = request_for(plan, member)
         for piece in member.shard.pieces():
             job.append(Cut(member, piece, request))
-            share, rows = share + piece.share, rows + piece.rows
+            share, rows = share + piece.extent.share, rows + piece.extent.rows
             if share >= FULL_SHARE and rows >= least_rows:
                 yield job
                 job, share, rows = [], 0, 0
@@ -81,7 +81,7 @@ def partition_columns(cuts: list[Cut], counts: list[int]) -> list[pa.Array]:
 
 def _parser(cut: Cut) -> object:
     """Equal for the small pieces that can be parsed as one text."""
-    if isinstance(cut.piece, TextPiece) and cut.piece.share < SMALL_SHARE:
+    if isinstance(cut.piece, TextPiece) and cut.piece.extent.share < SMALL_SHARE:
         return id(cut.piece.layout), id(cut.member.positions)
     return id(cut)
 

@@ -10,11 +10,11 @@ from pathlib import Path
 from gdfit.common.errors import GdfitError
 from gdfit.common.names import listing, tidy
 from gdfit.common.params import Reading
-from gdfit.reading.encodings import with_encoding, with_encodings
-from gdfit.reading.folder import START_BYTES, Listed, list_sources
-from gdfit.reading.shard import Misjudged, Shard, Types, head_rows
-from gdfit.reading.source import Source
-from gdfit.reading.text import TextShard
+from gdfit.reading.formats.encodings import with_encoding, with_encodings
+from gdfit.reading.formats.folder import START_BYTES, Listed, list_sources
+from gdfit.reading.formats.shard import Misjudged, Shard, Types, head_rows
+from gdfit.reading.formats.source import Source
+from gdfit.reading.formats.text import TextShard
 
 # Each format but delimited text, by how its files start.
 _FORMATS = {
@@ -78,7 +78,7 @@ class Opened:
 def open_table(origin: object, reading: Reading, thoroughly: bool = False) -> Opened:
     """Judges each file by its start, or `thoroughly`, by all of it."""
     if not isinstance(origin, str | os.PathLike):
-        from gdfit.reading.frames import frame_shard
+        from gdfit.reading.formats.frames import frame_shard
 
         shard = frame_shard(origin)
         return _as_one(shard.name, [], [(shard, {})], 0)
@@ -133,19 +133,19 @@ def _shards(
 
 def _open_as(kind: str, source: Source, reading: Reading) -> Shard:
     if kind == "Parquet":
-        from gdfit.reading.typed import ParquetShard
+        from gdfit.reading.formats.typed import ParquetShard
 
         return ParquetShard(source)
     if kind == "workbook":
-        from gdfit.reading.workbook import sheet_as_text
+        from gdfit.reading.formats.workbook import sheet_as_text
 
         text = Source(source.name, sheet_as_text(source, reading.sheet), guessed=False)
         return TextShard.open(text, reading.model_copy(update={"separator": "\t"}))
     if kind == "Stata":
-        from gdfit.reading.frames import stata_shard
+        from gdfit.reading.formats.frames import stata_shard
 
         return stata_shard(source)
-    from gdfit.reading.json_lines import JsonShard, array_as_lines
+    from gdfit.reading.formats.json_lines import JsonShard, array_as_lines
 
     return JsonShard(array_as_lines(source) if kind == "JSON array" else source)
 

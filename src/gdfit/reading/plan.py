@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 from typing import Literal, Self
 
 from gdfit.common.rows import Roles
-from gdfit.reading.cells import Form, Notation
+from gdfit.reading.cells.forms import Form, Notation
 
 
 @dataclass(frozen=True)

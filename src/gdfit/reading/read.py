@@ -9,12 +9,12 @@ from gdfit.common.errors import GdfitError, as_keywords
 from gdfit.common.names import find, listing
 from gdfit.common.params import Column, Data, Reading
 from gdfit.common.rows import Roles
-from gdfit.reading.doubts import unusable_roles
-from gdfit.reading.fit_planner import FitPlanner
-from gdfit.reading.like_planner import LikePlanner
+from gdfit.reading.formats.shard import Misjudged
+from gdfit.reading.judging.doubts import unusable_roles
+from gdfit.reading.judging.fit_planner import FitPlanner
+from gdfit.reading.judging.like_planner import LikePlanner
+from gdfit.reading.judging.planning import Findings, Planner
 from gdfit.reading.opening import Opened, open_table
-from gdfit.reading.planning import Findings, Planner
-from gdfit.reading.shard import Misjudged
 from gdfit.reading.table import CommentedOut, Restart, Table
 
 T = TypeVar("T")

@@ -11,8 +11,8 @@ import pyarrow as pa
 from gdfit.common.errors import GdfitError
 from gdfit.common.rows import Indices, Rows
 from gdfit.common.threads import ordered_map, pool
-from gdfit.reading.arrays import bytes_of
 from gdfit.reading.blocks import Checked, read_job
+from gdfit.reading.cells.arrays import bytes_of
 from gdfit.reading.evidence import Evidence
 from gdfit.reading.jobs import jobs, partition_columns, request_for
 from gdfit.reading.opening import Member

@@ -11,14 +11,14 @@ import numpy as np
 from gdfit.common.errors import GdfitError
 from gdfit.common.rows import Account, Category, Roles, Rows
 from gdfit.common.threads import cores
-from gdfit.reading.account import account_of
 from gdfit.reading.blocks import read_job
-from gdfit.reading.doubts import BLOCK_RULES, doubts_of, has_rows_commented_out
 from gdfit.reading.evidence import Evidence
 from gdfit.reading.jobs import jobs
-from gdfit.reading.planning import Findings, Planner, must_read_again
+from gdfit.reading.judging.account import account_of
+from gdfit.reading.judging.doubts import BLOCK_RULES, doubts_of, has_rows_commented_out
+from gdfit.reading.judging.planning import Findings, Planner, must_read_again
+from gdfit.reading.judging.refusal import refusal
 from gdfit.reading.progress import progress_bar
-from gdfit.reading.refusal import refusal
 from gdfit.reading.scan import Block as Block
 from gdfit.reading.scan import Scanned, scan_blocks, scan_part
 

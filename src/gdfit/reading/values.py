@@ -10,12 +10,20 @@ import pyarrow as pa
 
 from gdfit.common.names import folded, tidy
 from gdfit.common.rows import MAX_LEVELS, MISSING_LEVEL, Category, Flags, Floats, Indices
-from gdfit.reading.arrays import arrow_of, bytes_of, flags_of, floats_of, strings_of
-from gdfit.reading.cells import CURRENCY, MARKERS, TRUTHS, UNCALCULATED, WORD, Form, marker_key
-from gdfit.reading.dates import ORDERS, PATTERNS
+from gdfit.reading.cells.arrays import arrow_of, bytes_of, flags_of, floats_of, strings_of
+from gdfit.reading.cells.dates import ORDERS, PATTERNS
+from gdfit.reading.cells.forms import (
+    CURRENCY,
+    MARKERS,
+    TRUTHS,
+    UNCALCULATED,
+    WORD,
+    Form,
+    marker_key,
+)
+from gdfit.reading.cells.shapes import Shapes
 from gdfit.reading.evidence import FEW_WORDS, Profile, few
 from gdfit.reading.plan import ColumnPlan
-from gdfit.reading.shapes import Shapes
 
 UNDECODED = "\N{REPLACEMENT CHARACTER}"
 # More spellings than this are more than MAX_LEVELS levels, however they differ in their spaces.

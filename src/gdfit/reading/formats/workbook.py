@@ -12,8 +12,8 @@ from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, Shee
 
 from gdfit.common.errors import GdfitError
 from gdfit.common.names import tidy
-from gdfit.reading.cells import UNCALCULATED, looks_numeric
-from gdfit.reading.source import Source
+from gdfit.reading.cells.forms import UNCALCULATED, looks_numeric
+from gdfit.reading.formats.source import Source
 
 MAX_EMPTY_ROWS = 1000  # a longer run of them is cut to this length
 _JUDGED_ROWS = 100

@@ -7,9 +7,9 @@ from typing import Any
 import pyarrow as pa
 
 from gdfit.common.errors import GdfitError
-from gdfit.reading.arrays import strings_of
-from gdfit.reading.source import Source
-from gdfit.reading.typed import MemoryShard
+from gdfit.reading.cells.arrays import strings_of
+from gdfit.reading.formats.source import Source
+from gdfit.reading.formats.typed import MemoryShard
 
 # What pandas infers for a column of objects that Arrow takes as it is.
 _UNIFORM = ("string", "integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty")

@@ -6,23 +6,20 @@ from collections.abc import Callable, Iterator
 from gdfit.common.names import folded, listing, shortened
 from gdfit.common.params import Data
 from gdfit.common.rows import MAX_MAGNITUDE
-from gdfit.reading.cells import UNCALCULATED, form_of, unit_key
-from gdfit.reading.codes import far_codes
-from gdfit.reading.columns import holds_numbers
+from gdfit.reading.cells.forms import UNCALCULATED, form_of
 from gdfit.reading.evidence import Example, Spot
+from gdfit.reading.formats.records import is_hashed
 from gdfit.reading.jobs import request_for
-from gdfit.reading.kinds import units_of
+from gdfit.reading.judging.codes import far_codes
+from gdfit.reading.judging.columns import holds_numbers
+from gdfit.reading.judging.kinds import units_of
+from gdfit.reading.judging.planning import Findings
+from gdfit.reading.judging.refusal import Doubt
 from gdfit.reading.plan import as_number
-from gdfit.reading.planning import Findings
-from gdfit.reading.records import is_hashed
-from gdfit.reading.refusal import Doubt
 from gdfit.reading.values import UNDECODED
 
 _SHOWN_WIDTH = 60
 _LISTED_COLUMNS = 200
-# Whole numbers in so short a range, beside a word such as 3+ that repeats, are levels.
-_SCALE_STEPS = 20
-_MIN_WORD_REPEATS = 3
 _COMMENTED_SHARE = 0.2  # with more, the # may be part of the values, as in #124
 _ORDER_NAMES = {"dmy": "day", "mdy": "month", "ymd": "year"}
 
@@ -116,8 +113,6 @@ def _odd_cells_in(findings: Findings, at: int, example: Example) -> Doubt:
         return Doubt(f"{said}. {remedy}{', or leave the column out' if ignore else ''}", ignore)
     if _starts_with_hash(findings, at):
         return Doubt(f"{said}. Correct it, or skip all lines that start with #", {"comments": True})
-    if _is_scale_with_words(findings, at, words):
-        return Doubt(f"{said}. Correct it, or fit the column as levels", {"categories": [name]})
     # A word that is a number elsewhere, as 1.5 is, would take proper cells with it.
     if words and not any(abs(as_number(word) or math.inf) < MAX_MAGNITUDE for word in words):
         named = "it" if len(words) == 1 else listing(list(map(_shown, words)))
@@ -146,8 +141,6 @@ def _why_odd(findings: Findings, at: int, text: str) -> str:
         return f"{_shown(text)} has another unit than the model's, {notation.unit or 'none'}"
     units = units_of(findings.profiles[at])
     found = listing([f"{unit or 'none'} in {_cells(count)}" for unit, count in units], 5)
-    if not notation.unit and unit_key(form.text) and len(units) == 2 and units[1][1] == 1:
-        return f"{_shown(text)} is not a plain number, as the others are"
     return f"{_shown(text)} has another unit than the rest. The units are {found}"
 
 
@@ -170,18 +163,6 @@ def has_rows_commented_out(findings: Findings) -> bool:
         and evidence.profiles[at].odd <= _COMMENTED_SHARE * evidence.rows
         for at, sort in evidence.examples
     )
-
-
-def _is_scale_with_words(findings: Findings, at: int, words: list[str]) -> bool:
-    """Such as the count of children: 0, 1, 2 or 3+."""
-    evidence, profile = findings.evidence, findings.profiles[at]
-    if findings.plan.roles.columns[at] not in findings.plan.roles.features or not findings.choice:
-        return False
-    is_scale = all(form.whole == "digits" for form in profile.numbers)
-    is_short = 0 < evidence.high[at] - evidence.low[at] <= _SCALE_STEPS
-    has_digits = all(any(map(str.isdigit, word)) for word in words)
-    repeats = bool(words) and profile.odd >= _MIN_WORD_REPEATS * len(words)
-    return is_scale and is_short and has_digits and repeats
 
 
 def _scoped(findings: Findings, at: int, word: str) -> str:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
-from gdfit.reading.dates import Order, date_style
+from gdfit.reading.cells.dates import Order, date_style
 
 # What spreadsheets, R, pandas, SQL, Stata and the UCI archive write for a missing number.
 MARKERS = frozenset(["", "na", "n/a", "#n/a", "nan", "null", "none", "?", "-", "--", "."])
@@ -155,3 +155,13 @@ class Notation:
         if not form.text:
             return not self.unit or self.unit_optional or form.zero
         return unit_key(form.text) == unit_key(self.unit)
+
+    def plainly(self, cell: str) -> str:
+        """A cell that this notation reads, as Python writes numbers: `($1,200.5)` is `-1200.5`."""
+        if not (match := amount_in(cell)):
+            return TRUTHS[marker_key(cell)]
+        digits = match["digits"]
+        for mark in GROUP_MARKS[self.decimal]:
+            digits = digits.replace(mark, "")
+        sign = "-" if match["bracket"] or match["inner"] else match["sign"] or ""
+        return sign + digits.replace(",", ".")

@@ -8,10 +8,10 @@ import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
 from gdfit.common.rows import MAX_MAGNITUDE
-from gdfit.reading.arrays import bytes_of, matrix_of
-from gdfit.reading.cells import Form
-from gdfit.reading.layout import Layout
-from gdfit.reading.shard import Parsed, Request
+from gdfit.reading.cells.arrays import bytes_of, matrix_of
+from gdfit.reading.cells.forms import Form
+from gdfit.reading.formats.layout import Layout
+from gdfit.reading.formats.shard import Parsed, Request
 
 _LF, _CR, _SPACE, _QUOTE, _HASH, _ZERO = b'\n\r "#0'
 _WHOLE_BLOCK = 2**30  # so that Arrow does not cut a block up again

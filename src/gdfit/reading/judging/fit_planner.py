@@ -7,8 +7,9 @@ from typing import Any
 from gdfit.common.names import folded, tidy
 from gdfit.common.params import Column, Data
 from gdfit.common.rows import Roles
-from gdfit.reading.cells import DATE, OTHER, Notation, is_missing, marker_key
-from gdfit.reading.columns import (
+from gdfit.reading.cells.forms import DATE, OTHER, Notation, is_missing, marker_key
+from gdfit.reading.evidence import Evidence, Profile
+from gdfit.reading.judging.columns import (
     IGNORED,
     UNLISTED,
     Choice,
@@ -17,9 +18,8 @@ from gdfit.reading.columns import (
     may_be_id,
     missing_words,
 )
-from gdfit.reading.evidence import Evidence, Profile
-from gdfit.reading.kinds import Kind, is_compact_dates, needs_levels
-from gdfit.reading.notations import (
+from gdfit.reading.judging.kinds import Kind, is_compact_dates, needs_levels
+from gdfit.reading.judging.notations import (
     EITHER_ORDER,
     borrowed_mark,
     doubtful_marks,
@@ -29,10 +29,10 @@ from gdfit.reading.notations import (
     plain_form,
     possible_orders,
 )
+from gdfit.reading.judging.planning import Findings, assembled
+from gdfit.reading.judging.profiles import head_profiles
 from gdfit.reading.opening import Opened
 from gdfit.reading.plan import ColumnPlan, as_number
-from gdfit.reading.planning import Findings, assembled
-from gdfit.reading.profiles import head_profiles
 
 
 @dataclass(frozen=True)

@@ -10,11 +10,11 @@ import pyarrow as pa
 from pyarrow import json as arrow_json
 
 from gdfit.common.errors import GdfitError
-from gdfit.reading import text
-from gdfit.reading.arrays import one_array, strings_of
-from gdfit.reading.shard import Misjudged, Parsed, Request, Types
-from gdfit.reading.source import Source
-from gdfit.reading.typed import head_of, parse_typed, text_of, types_of
+from gdfit.reading.cells.arrays import one_array, strings_of
+from gdfit.reading.formats import text
+from gdfit.reading.formats.shard import Extent, Misjudged, Parsed, Request, Types
+from gdfit.reading.formats.source import Source
+from gdfit.reading.formats.typed import head_of, parse_typed, text_of, types_of
 
 
 @dataclass(frozen=True)
@@ -23,20 +23,7 @@ class JsonPiece:
 
     shard: "JsonShard"
     raw: bytes
-    start: int
-    edges: tuple[bool, bool]
-
-    @property
-    def size(self) -> int:
-        return len(self.raw)
-
-    @property
-    def share(self) -> float:
-        return len(self.raw) / text.BLOCK_BYTES
-
-    @property
-    def rows(self) -> int:
-        return self.raw.count(b"\n")
+    extent: Extent
 
     def table(self) -> pa.Table:
         """The lines with the columns that they have themselves."""
@@ -66,7 +53,7 @@ class JsonPiece:
                 rows.append(row)
             elif content.strip():
                 raise GdfitError(
-                    f"{self.shard.place_of_line(self.start, line)} is no JSON object; "
+                    f"{self.shard.place_of_line(self.extent.start, line)} is no JSON object; "
                     "save the table with one whole object on each line"
                 )
         names = list(dict.fromkeys(name for row in rows for name in row))
@@ -82,7 +69,7 @@ class JsonPiece:
             one_array(table[name]) if name in table.column_names else pa.nulls(len(table))
             for name in header
         ]
-        rows = len(table) - (request.footer if self.edges[1] else 0)
+        rows = len(table) - (request.footer if self.extent.is_last else 0)
         return pa.RecordBatch.from_arrays(columns, names=header).slice(0, max(rows, 0))
 
     def parse(self, request: Request) -> Parsed:
@@ -145,22 +132,22 @@ class JsonShard:
         for start, raw, last in text.blocks_of(
             self._source, "\0", text.BLOCK_BYTES, self._start, None
         ):
-            yield JsonPiece(self, raw, start, (start == self._start, last))
+            share, rows = len(raw) / text.BLOCK_BYTES, raw.count(b"\n")
+            yield JsonPiece(
+                self, raw, Extent(start, len(raw), share, rows, start == self._start, last)
+            )
 
     def place_of_line(self, start: int, line: int) -> str:
         """Such as "file.jsonl, line 13"."""
         return f"{self.name}, line {self._source.line_at(start) + line}"
 
     def place(self, start: int, row: int, request: Request) -> str:
-        raw = next(piece.raw for piece in self.pieces() if piece.start == start)
+        raw = next(piece.raw for piece in self.pieces() if piece.extent.start == start)
         lines = [line for line, content in enumerate(raw.splitlines()) if content.strip()]
         return self.place_of_line(start, lines[min(row, len(lines) - 1)])
 
-    def parts(self) -> list[Self]:
+    def parts(self, carefully: bool) -> list[Self]:
         return [self]
-
-    def joined(self, following: Self) -> Self:
-        raise NotImplementedError  # it is never cut
 
     def count(self, request: Request) -> int:
         lines = (line for piece in self.pieces() for line in piece.raw.splitlines())

@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 
 from gdfit.common.names import folded
-from gdfit.reading.cells import Form, form_of, is_currency, is_missing, unit_key
+from gdfit.reading.cells.forms import Form, form_of, is_currency, is_missing, unit_key
 from gdfit.reading.evidence import Profile
 
 Kind = Literal["number", "category", "dates", "empty", "other", "free text", "many", "codes"]

@@ -7,8 +7,8 @@ from itertools import islice
 
 from gdfit.common.errors import GdfitError
 from gdfit.common.params import Reading
-from gdfit.reading.cells import amount_in, is_missing, looks_numeric
-from gdfit.reading.records import (
+from gdfit.reading.cells.forms import amount_in, is_missing, looks_numeric
+from gdfit.reading.formats.records import (
     Record,
     cells_of,
     filled_width,

@@ -5,10 +5,10 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from gdfit.reading.cells import is_missing, looks_numeric
-from gdfit.reading.closing import MAX_CLOSING_ROWS
-from gdfit.reading.layout import Layout
-from gdfit.reading.records import COMMENTS, EMPTY_ROWS, NOTES, cells_of, lines_of
+from gdfit.reading.cells.forms import is_missing, looks_numeric
+from gdfit.reading.formats.layout import Layout
+from gdfit.reading.formats.records import COMMENTS, EMPTY_ROWS, NOTES, cells_of, lines_of
+from gdfit.reading.judging.closing import MAX_CLOSING_ROWS
 
 _LABEL = re.compile(
     r'(?:^|[,;|\t"] *)'

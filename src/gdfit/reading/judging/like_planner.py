@@ -6,22 +6,22 @@ from typing import Any
 
 from gdfit.common.params import Reading
 from gdfit.common.rows import Roles
-from gdfit.reading.cells import Notation
-from gdfit.reading.columns import (
+from gdfit.reading.cells.forms import Notation
+from gdfit.reading.evidence import Evidence, Profile
+from gdfit.reading.judging.columns import (
     missing_words,
 )
-from gdfit.reading.evidence import Evidence, Profile
-from gdfit.reading.kinds import kind_of
-from gdfit.reading.notations import (
+from gdfit.reading.judging.kinds import kind_of
+from gdfit.reading.judging.notations import (
     borrowed_mark,
     own_mark,
     plain_form,
     possible_orders,
 )
+from gdfit.reading.judging.planning import Findings, assembled
+from gdfit.reading.judging.profiles import head_profiles
 from gdfit.reading.opening import Opened
 from gdfit.reading.plan import ColumnPlan
-from gdfit.reading.planning import Findings, assembled
-from gdfit.reading.profiles import head_profiles
 
 
 class LikePlanner:

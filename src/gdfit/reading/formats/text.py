@@ -10,11 +10,11 @@ from typing import Self
 
 from gdfit.common.errors import GdfitError
 from gdfit.common.params import Reading
-from gdfit.reading.encodings import is_utf8
-from gdfit.reading.layout import Layout, find_layout
-from gdfit.reading.shard import Misjudged, Request, Types
-from gdfit.reading.source import MAX_LINE_BYTES, Source, last_record_end
-from gdfit.reading.text_piece import TextPiece
+from gdfit.reading.formats.encodings import is_utf8
+from gdfit.reading.formats.layout import Layout, find_layout
+from gdfit.reading.formats.shard import Extent, Misjudged, Request, Types
+from gdfit.reading.formats.source import MAX_LINE_BYTES, Source, last_record_end
+from gdfit.reading.formats.text_piece import TextPiece
 
 BLOCK_BYTES = 4 * 2**20
 PART_BYTES = 32 * 2**20
@@ -126,9 +126,10 @@ class TextShard:
 
     def _pieces(self, size: int, start: int) -> Iterator[TextPiece]:
         for offset, raw, last in blocks_of(self.source, self.separator, size, start, self.stop):
-            edges = (offset == len(self.preamble), last and self.stop is None)
+            is_first, is_last = offset == len(self.preamble), last and self.stop is None
             share, rows = len(raw) / size, len(raw) / self.line_bytes
-            yield TextPiece(self.source, self.layout, raw, offset, share, rows, edges)
+            extent = Extent(offset, len(raw), share, rows, is_first, is_last)
+            yield TextPiece(self.source, self.layout, raw, extent)
 
     def place(self, start: int, row: int, request: Request) -> str:
         for piece in self._pieces(_HEAD_PIECE_BYTES, start):
@@ -138,23 +139,19 @@ class TextShard:
                 row -= 1
         return self.name
 
-    def parts(self) -> list[Self]:
-        """Cut at line ends. `count` finds out whether one of those is inside a quoted cell."""
+    def parts(self, carefully: bool) -> list[Self]:
         size = self.size
         if size is None or size < 2 * PART_BYTES:
             return [self]
-        starts = [self.start]
-        with self.source.open() as file:
-            step = size // round(size / PART_BYTES) + 1
-            for offset in range(self.start + step, size - step // 2, step):
-                file.seek(offset)
-                if file.readline(MAX_LINE_BYTES).endswith(b"\n") and file.tell() > starts[-1]:
-                    starts.append(file.tell())
+        step = size // round(size / PART_BYTES) + 1
+        if carefully:
+            cuts = {start for start, _ in self.source.blocks(self.separator, step, self.start)}
+        else:
+            marks = range(self.start + step, size - step // 2, step)
+            cuts = set(filter(None, map(self.source.line_start_after, marks)))
+        starts = sorted({self.start, *cuts})
         stops = [*starts[1:], None]
         return [replace(self, start=a, stop=b) for a, b in zip(starts, stops, strict=True)]
-
-    def joined(self, following: Self) -> Self:
-        return replace(self, stop=following.stop)
 
     def count(self, request: Request) -> int | None:
         count, raw = 0, b""

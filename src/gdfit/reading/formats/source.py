@@ -115,6 +115,12 @@ class Source:
         file.seek(start)
         return min(size, rest)
 
+    def line_start_after(self, offset: int) -> int | None:
+        """The offset of the next line in a seekable file, if one starts soon."""
+        with self.open() as file:
+            file.seek(offset)
+            return file.tell() if file.readline(MAX_LINE_BYTES).endswith(b"\n") else None
+
     def line_at(self, offset: int) -> int:
         """Counted only when a message needs it, so that a clean file pays nothing."""
         line, last = 1, b""

@@ -4,16 +4,13 @@ import codecs
 import re
 from dataclasses import replace
 
-import numpy as np
-
 from gdfit.common.errors import GdfitError
-from gdfit.reading.source import MAX_LINE_BYTES, Source
+from gdfit.reading.formats.source import MAX_LINE_BYTES, Source
 
 _WIDE = ["utf-16", "utf-16-le", "utf-16-be", "utf-32"]
 _LEGACY = ["gb18030", "big5", "cp932", "cp949", "cp1252", "cp1251", "cp1250"]
-_SAMPLE_BYTES = 2**16
-# Of the bytes past ASCII, a legacy file has most invalid as UTF-8, and a damaged UTF-8 file few.
-_DAMAGED_SHARE = 0.2
+_START_BYTES = 2**16
+_ENOUGH_CELLS = 5000
 # None of these is the second byte of a character in a legacy encoding.
 _CELL_EDGE = re.compile(rb'[,;\t\r\n"]')
 
@@ -39,7 +36,7 @@ def with_encodings(sources: list[Source]) -> list[Source]:
     cells: set[bytes] = set()
     legacy = []
     for at, source in enumerate(sources):
-        start = source.start(_SAMPLE_BYTES)
+        start = source.start(_START_BYTES)
         if b"\0" in start:
             found[at] = _detected(source, start, _WIDE)
         elif foreign := _foreign_cells(source):
@@ -62,17 +59,13 @@ def _detected(source: Source, sample: bytes, candidates: list[str]) -> str:
 
 
 def _foreign_cells(source: Source) -> set[bytes]:
-    """Cells with bytes past ASCII, which alone tell of the encoding. None for a file in UTF-8."""
+    """The cells that tell of another encoding. None for a file that is UTF-8, damaged or not."""
     cells: set[bytes] = set()
-    high = invalid = 0
     with source.open() as file:
         while chunk := file.read(MAX_LINE_BYTES) + file.readline(MAX_LINE_BYTES):
-            if chunk.isascii():
-                continue
-            high += int(np.count_nonzero(np.frombuffer(chunk, np.uint8) > 127))
             if not is_utf8(chunk):
-                invalid += len(chunk) - len(chunk.decode(errors="ignore").encode())
                 cells.update(cell for cell in _CELL_EDGE.split(chunk) if not cell.isascii())
-            if invalid > _SAMPLE_BYTES:
+            if len(cells) > _ENOUGH_CELLS:
                 break
-    return cells if invalid > _DAMAGED_SHARE * high else set()
+    valid = sum(is_utf8(cell + b" ") for cell in cells)
+    return cells if 2 * valid < len(cells) else set()

@@ -8,20 +8,20 @@ import numpy as np
 import pyarrow as pa
 
 from gdfit.common.errors import GdfitError
-from gdfit.reading.arrays import strings_of
-from gdfit.reading.encodings import is_utf8
-from gdfit.reading.fast_text import parse_fast, texts_fast
-from gdfit.reading.layout import Layout
-from gdfit.reading.records import (
+from gdfit.reading.cells.arrays import strings_of
+from gdfit.reading.formats.encodings import is_utf8
+from gdfit.reading.formats.fast_text import parse_fast, texts_fast
+from gdfit.reading.formats.layout import Layout
+from gdfit.reading.formats.records import (
     Record,
     filled_width,
     lines_of,
     records,
     single_spaced,
 )
-from gdfit.reading.shard import Misjudged, Parsed, Request
-from gdfit.reading.source import Source
-from gdfit.reading.text_end import TextEnd, text_end
+from gdfit.reading.formats.shard import Extent, Misjudged, Parsed, Request
+from gdfit.reading.formats.source import Source
+from gdfit.reading.formats.text_end import TextEnd, text_end
 
 _LF, _CR, _QUOTE, _HASH = b'\n\r"#'
 
@@ -33,19 +33,12 @@ class TextPiece:
     source: Source
     layout: Layout
     raw: bytes
-    start: int
-    share: float
-    rows: float
-    edges: tuple[bool, bool]
-
-    @property
-    def size(self) -> int:
-        return len(self.raw)
+    extent: Extent
 
     def body(self, request: Request) -> tuple[bytes, TextEnd]:
         """The text of the rows, and what was cut from its end."""
         data = single_spaced(self.raw) if self.layout.separator == " " else self.raw
-        if not self.edges[1]:
+        if not self.extent.is_last:
             return data, TextEnd(len(data), Counter())
         end = text_end(data, self.layout, request.footer, request.keeps_empty_rows)
         return data[: end.size], end
@@ -88,7 +81,7 @@ class TextPiece:
 
     def place(self, record: Record) -> str:
         """Such as "file.csv, line 13"."""
-        return f"{self.source.name}, line {self.source.line_at(self.start) + record.line}"
+        return f"{self.source.name}, line {self.source.line_at(self.extent.start) + record.line}"
 
     def count(self, request: Request) -> int:
         """The rows, counted as the lines that are no comment, not empty and not within quotes."""

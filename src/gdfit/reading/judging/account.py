@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from gdfit.common.names import listing
 from gdfit.common.rows import Account
-from gdfit.reading.planning import Findings
+from gdfit.reading.judging.planning import Findings
 
 
 def account_of(findings: Findings) -> Account:

@@ -7,16 +7,16 @@ from typing import Any, Protocol
 
 from gdfit.common.params import Reading
 from gdfit.common.rows import Roles
-from gdfit.reading.closing import footers
-from gdfit.reading.columns import (
+from gdfit.reading.cells.dates import Order
+from gdfit.reading.evidence import Evidence, Profile
+from gdfit.reading.judging.closing import footers
+from gdfit.reading.judging.columns import (
     Choice,
 )
-from gdfit.reading.dates import Order
-from gdfit.reading.evidence import Evidence, Profile
-from gdfit.reading.kinds import Kind
+from gdfit.reading.judging.kinds import Kind
+from gdfit.reading.judging.profiles import scanned_profiles
 from gdfit.reading.opening import Opened
 from gdfit.reading.plan import ColumnPlan, Plan
-from gdfit.reading.profiles import scanned_profiles
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from itertools import product
 from typing import Any
 
 from gdfit.common.errors import GdfitError
-from gdfit.reading.planning import Findings
+from gdfit.reading.judging.planning import Findings
 
 Fix = Mapping[str, Any]
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gdfit.reading.source import MAX_LINE_BYTES
+from gdfit.reading.formats.source import MAX_LINE_BYTES
 
 csv.field_size_limit(max(csv.field_size_limit(), 8 * MAX_LINE_BYTES))
 

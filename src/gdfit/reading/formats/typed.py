@@ -12,11 +12,11 @@ import pyarrow as pa
 
 from gdfit.common.errors import GdfitError
 from gdfit.common.names import tidy
-from gdfit.reading.arrays import floats_of, strings_of
-from gdfit.reading.cells import DATE, NUMBER, OTHER, Form
-from gdfit.reading.dates import SECONDS_A_DAY
-from gdfit.reading.shard import Parsed, Request, Types
-from gdfit.reading.source import Source
+from gdfit.reading.cells.arrays import floats_of, strings_of
+from gdfit.reading.cells.dates import SECONDS_A_DAY
+from gdfit.reading.cells.forms import DATE, NUMBER, OTHER, Form
+from gdfit.reading.formats.shard import Extent, Parsed, Request, Types
+from gdfit.reading.formats.source import Source
 
 BLOCK_CELLS = 2**19
 PART_CELLS = 2**23
@@ -90,27 +90,11 @@ class TypedPiece:
     """A run of rows as Arrow holds them."""
 
     batch: pa.RecordBatch
-    start: int
-    total: int  # the rows of the whole shard
-
-    @property
-    def size(self) -> int:
-        return len(self.batch)
-
-    @property
-    def rows(self) -> int:
-        return len(self.batch)
-
-    @property
-    def share(self) -> float:
-        return len(self.batch) / _block_rows(self.batch.num_columns)
-
-    @property
-    def edges(self) -> tuple[bool, bool]:
-        return self.start == 0, self.start + len(self.batch) == self.total
+    extent: Extent
+    following: int  # the shard's rows after these
 
     def _body(self, request: Request) -> pa.RecordBatch:
-        return self.batch.slice(0, max(0, self.total - request.footer - self.start))
+        return self.batch.slice(0, max(0, len(self.batch) + self.following - request.footer))
 
     def parse(self, request: Request) -> Parsed:
         body = self._body(request)
@@ -200,17 +184,18 @@ class TypedShard(ABC):
         # Blocks of one size leave no stub at the end, so the last holds all the closing rows.
         blocks = max(1, round(len(self._rows) / _block_rows(self.width)))
         for batch in self._batches(max(1, -(-len(self._rows) // blocks))):
-            yield TypedPiece(batch, start, self._total)
-            start += len(batch)
+            rows, following = len(batch), self._total - start - len(batch)
+            share = rows / _block_rows(self.width)
+            yield TypedPiece(
+                batch, Extent(start, rows, share, rows, not start, not following), following
+            )
+            start += rows
 
     def place(self, start: int, row: int, request: Request) -> str:
         return f"{self.name}, row {start + row + 1}"
 
-    def parts(self) -> list[Self]:
+    def parts(self, carefully: bool) -> list[Self]:
         return [self]
-
-    def joined(self, following: Self) -> Self:
-        raise NotImplementedError  # the count of a part is never in doubt
 
     def count(self, request: Request) -> int:
         return max(0, min(self._rows.stop, self._total - request.footer) - self._rows.start)
@@ -276,7 +261,7 @@ class ParquetShard(TypedShard):
         except (pa.ArrowException, OSError) as error:
             raise self._damaged(error) from None
 
-    def parts(self) -> list[Self]:
+    def parts(self, carefully: bool) -> list[Self]:
         parts: list[Self] = []
         row = 0
         for group, rows in self._groups.items():

@@ -1,8 +1,8 @@
 """Reads a column of text at NumPy's speed, through the shapes of its cells.
 
 A cell's shape is its text with the digits turned into ones: `$4,250.75` has the shape `$1,111.11`.
-A million numbers have a few dozen shapes. Plain Python says what each shape means, and which of its
-bytes hold the value. Array operations then apply that to all the cells.
+A million numbers have a few dozen shapes. Plain Python says what each shape means, and array
+operations then apply that to all the cells.
 """
 
 import re
@@ -14,17 +14,8 @@ import numpy as np
 import pyarrow as pa
 
 from gdfit.common.rows import Flags, Floats, Indices
-from gdfit.reading.arrays import Bytes, arrow_of, bytes_of, floats_of, strings_from
-from gdfit.reading.cells import (
-    GROUP_MARKS,
-    TRUTHS,
-    Form,
-    Notation,
-    amount_in,
-    form_of,
-    marker_key,
-)
-from gdfit.reading.dates import (
+from gdfit.reading.cells.arrays import Bytes, arrow_of, bytes_of, floats_of, strings_from
+from gdfit.reading.cells.dates import (
     CENTURY_PIVOT,
     COMPACT_YEARS,
     MONTHS,
@@ -34,13 +25,13 @@ from gdfit.reading.dates import (
     date_in,
     days_of,
 )
+from gdfit.reading.cells.forms import (
+    Form,
+    Notation,
+    form_of,
+)
 
-# In a stencil, the bytes that stand for "leave this byte out" and "take the cell's own".
-_DROP, _COPY = 0x00, 0x7F
 _POINT_FOR_COMMA = bytes.maketrans(b",", b".")
-_ALL_BUT_NUMBERS = {
-    mark: bytes(set(range(256)) - set(f"0123456789-{mark}".encode())) for mark in GROUP_MARKS
-}
 
 
 def _shaped(data: Bytes, starts: Indices) -> Bytes:
@@ -67,44 +58,20 @@ def count_forms(cells: Sequence[str]) -> Counter[Form]:
     return forms
 
 
-@lru_cache(2**14)
-def _stencil(shape: str, notation: Notation) -> bytes:
-    """What to put for each byte of a cell so that a plain number remains, or nothing."""
-    size = len(shape.encode())
-    if not notation.reads(form_of(shape)):
-        return bytes(size)
-    if not (match := amount_in(shape)):
-        return TRUTHS[marker_key(shape)].encode().ljust(size, bytes([_DROP]))
-    stencil = [_DROP] * len(shape)
-    for at in range(*match.span("digits")):
-        character = match.string[at]
-        if character == notation.decimal:
-            stencil[at] = ord(".")
-        elif character not in GROUP_MARKS[notation.decimal]:
-            stencil[at] = _COPY if shape[at].isascii() else ord(character)
-    for sign in ("bracket", "sign", "inner"):
-        if match[sign] in ("(", "-"):
-            stencil[match.start(sign)] = ord("-")
-    widths = (len(character.encode()) for character in shape)
-    padded = (bytes([b]).ljust(n, bytes([_DROP])) for b, n in zip(stencil, widths, strict=True))
-    return b"".join(padded)
+@lru_cache(2**8)
+def _chaff(notation: Notation) -> bytes:
+    exponent = "" if notation.unit else "eE+"  # in a unit, an e is just a letter
+    return bytes(set(range(256)) - set(f"0123456789-{notation.decimal}{exponent}".encode()))
 
 
-def _stencilled(data: Bytes, stencil: Bytes) -> bytes:
-    return np.where(stencil == _COPY, data, stencil).tobytes().replace(bytes([_DROP]), b"")
-
-
-def _sifted(data: bytes, decimal: str) -> bytes:
-    """Digits, minus signs and decimal marks alone. For most shapes that does a stencil's work."""
-    return data.translate(_POINT_FOR_COMMA, _ALL_BUT_NUMBERS[decimal])
+def _sifted(data: bytes, notation: Notation) -> bytes:
+    """Without the bytes that no number has. For most shapes that leaves just the number."""
+    return data.translate(_POINT_FOR_COMMA, _chaff(notation))
 
 
 @lru_cache(2**14)
-def _is_sifted_right(shape: str, notation: Notation) -> bool:
-    data, stencil = (
-        np.frombuffer(b, np.uint8) for b in (shape.encode(), _stencil(shape, notation))
-    )
-    return _sifted(shape.encode(), notation.decimal) == _stencilled(data, stencil)
+def _can_be_sifted(shape: str, notation: Notation) -> bool:
+    return _sifted(shape.encode(), notation) == notation.plainly(shape).encode()
 
 
 class Shapes:
@@ -112,7 +79,7 @@ class Shapes:
 
     def __init__(self, cells: pa.Array) -> None:
         offsets, self._data = bytes_of(cells)
-        self._starts = offsets[:-1]
+        self._cells, self._starts = cells, offsets[:-1]
         buffers = [None, pa.py_buffer(offsets), pa.py_buffer(_shaped(self._data, self._starts))]
         coded = pa.Array.from_buffers(pa.string(), len(cells), buffers).dictionary_encode()
         self._shapes: list[str] = coded.dictionary.to_pylist()
@@ -134,20 +101,22 @@ class Shapes:
 
     def numbers(self, notation: Notation) -> Floats:
         """The cells' values; NaN for all that are no numbers in this notation."""
-        stencils = [_stencil(shape, notation) for shape in self._shapes]
-        readable = np.array([any(stencil) for stencil in stencils], bool)
-        pairs = zip(self._shapes, readable, strict=True)
-        if all(_is_sifted_right(shape, notation) for shape, reads in pairs if reads):
-            spelled = _sifted(self._data.tobytes(), notation.decimal)
-            kept = [len(_sifted(shape.encode(), notation.decimal)) for shape in self._shapes]
-        else:
-            sizes = np.array([len(stencil) for stencil in stencils], np.int32)
-            laid = strings_from(sizes, b"".join(stencils)).take(arrow_of(self._codes))
-            spelled = _stencilled(self._data, bytes_of(laid)[1])
-            kept = [len(stencil) - stencil.count(_DROP) for stencil in stencils]
-        present = None if readable.all() else readable.take(self._codes)
-        plain = strings_from(np.array(kept, np.int32).take(self._codes), spelled, present)
+        readable = np.array([notation.reads(form) for form in self._forms], bool)
+        sifted = readable.copy()
+        for at in np.flatnonzero(readable):
+            sifted[at] = _can_be_sifted(self._shapes[at], notation)
+        sizes = [len(_sifted(shape.encode(), notation)) for shape in self._shapes]
+        plain = strings_from(
+            np.array(sizes, np.int32).take(self._codes),
+            _sifted(self._data.tobytes(), notation),
+            None if sifted.all() else sifted.take(self._codes),
+        )
         values: Floats = floats_of([plain.cast(pa.float64())], len(plain))[0]
+        if (sifted != readable).any():  # such as (1,200) and 50 m2
+            rest = np.flatnonzero((sifted != readable).take(self._codes))
+            coded = self._cells.take(arrow_of(rest)).dictionary_encode()
+            found = [float(notation.plainly(cell)) for cell in coded.dictionary.to_pylist()]
+            values[rest] = np.array(found)[np.from_dlpack(coded.indices).astype(np.intp)]
         return values
 
     def days(self, order: Order) -> Floats:

@@ -9,9 +9,9 @@ from gdfit.common.errors import GdfitError
 from gdfit.common.names import find, listing
 from gdfit.common.params import Column, Data, Reading
 from gdfit.common.rows import MAX_LEVELS, Roles
-from gdfit.reading.cells import OTHER, marker_key
+from gdfit.reading.cells.forms import OTHER, marker_key
 from gdfit.reading.evidence import Profile
-from gdfit.reading.kinds import (
+from gdfit.reading.judging.kinds import (
     Kind,
     is_compact_dates,
     is_named_as_id,

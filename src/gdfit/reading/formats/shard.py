@@ -3,12 +3,12 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Protocol, Self
+from typing import NamedTuple, Protocol, Self
 
 import pyarrow as pa
 
 from gdfit.common.rows import Floats
-from gdfit.reading.cells import Form
+from gdfit.reading.cells.forms import Form
 from gdfit.reading.plan import ColumnPlan
 
 # The first plan is made from the first rows: this many, or fewer in a wide table.
@@ -57,28 +57,23 @@ class Parsed:
         return int(self.numbers.shape[1])
 
 
+class Extent(NamedTuple):
+    """Where a piece lies in its shard, and how large it is."""
+
+    start: int  # in the units of the shard's size, as `size` is
+    size: int
+    share: float  # of a full block
+    rows: float  # an estimate
+    is_first: bool
+    is_last: bool
+
+
 class Piece(Protocol):
     """A run of one shard's rows, read but not parsed."""
 
     @property
-    def start(self) -> int:
-        """Its offset in the shard, in the units of the shard's size."""
-
-    @property
-    def size(self) -> int:
-        """In the units of the shard's size."""
-
-    @property
-    def share(self) -> float:
-        """Its size, as a share of a full block."""
-
-    @property
-    def rows(self) -> float:
-        """About how many rows it holds."""
-
-    @property
-    def edges(self) -> tuple[bool, bool]:
-        """Whether it starts its shard, and whether it ends it."""
+    def extent(self) -> Extent:
+        """Where it lies in its shard."""
 
     def parse(self, request: Request) -> Parsed:
         """The requested columns."""
@@ -131,11 +126,9 @@ class Shard(Protocol):
     def place(self, start: int, row: int, request: Request) -> str:
         """Where a row of the piece at `start` stands, such as "file.csv, line 13"."""
 
-    def parts(self) -> Iterable[Self]:
-        """Runs of rows that another machine can read on its own."""
-
-    def joined(self, following: Self) -> Self:
-        """This part and the next as one."""
+    def parts(self, carefully: bool) -> Iterable[Self]:
+        """Runs of rows that another machine can read on its own. Unless `carefully`, which reads
+        the whole shard, a cut may fall inside a quoted cell."""
 
     def count(self, request: Request) -> int | None:
         """The likely count of rows, found without parsing. None if the part ends inside a cell."""

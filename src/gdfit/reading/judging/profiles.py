@@ -7,16 +7,16 @@ import numpy as np
 
 from gdfit.common.names import tidy
 from gdfit.common.rows import MAX_LEVELS
-from gdfit.reading.arrays import strings_of
-from gdfit.reading.cells import is_missing, marker_key
-from gdfit.reading.columns import may_be_id
-from gdfit.reading.dates import are_compact, could_be_compact
+from gdfit.reading.cells.arrays import strings_of
+from gdfit.reading.cells.dates import are_compact, could_be_compact
+from gdfit.reading.cells.forms import is_missing, marker_key
+from gdfit.reading.cells.shapes import count_forms
 from gdfit.reading.evidence import Evidence, Profile
-from gdfit.reading.kinds import needs_levels
-from gdfit.reading.notations import EITHER_ORDER
+from gdfit.reading.judging.columns import may_be_id
+from gdfit.reading.judging.kinds import needs_levels
+from gdfit.reading.judging.notations import EITHER_ORDER
 from gdfit.reading.opening import Opened
 from gdfit.reading.plan import ColumnPlan, Plan, as_number
-from gdfit.reading.shapes import count_forms
 from gdfit.reading.values import read_cells
 
 _COMPACT_DIGITS = 8  # the fewest of a date such as 20140502

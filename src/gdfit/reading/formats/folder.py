@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from urllib.parse import unquote
 
 from gdfit.common.errors import GdfitError
-from gdfit.reading.source import PACKINGS, Source
+from gdfit.reading.formats.source import PACKINGS, Source
 
 # Hidden files, Spark's _SUCCESS, and Excel's lock files.
 _NO_SHARDS = (".", "_", "~$")
