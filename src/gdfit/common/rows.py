@@ -1,6 +1,6 @@
 """Rows in memory, and the part that each column plays: what the reader hands to the maths."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Self
 
@@ -64,7 +64,10 @@ class Category:
 
     def recoded(self, levels: Sequence[str]) -> Indices:
         """The codes against other levels; -1 where those lack the row's level."""
-        position = {level: index for index, level in enumerate(levels)}
+        return self.coded({level: index for index, level in enumerate(levels)})
+
+    def coded(self, position: Mapping[str, int]) -> Indices:
+        """The same, given the code of each of the other levels."""
         return np.array([position.get(level, -1) for level in self.levels], np.int32)[self.codes]
 
     def present(self) -> set[str]:
@@ -114,5 +117,6 @@ class Rows:
         for name in parts[0].categories:
             pieces = [part.categories[name] for part in parts]
             levels = sorted(set().union(*(piece.present() for piece in pieces)))
-            categories[name] = Category(levels, np.concatenate([p.recoded(levels) for p in pieces]))
+            position = dict(zip(levels, range(len(levels)), strict=True))
+            categories[name] = Category(levels, np.concatenate([p.coded(position) for p in pieces]))
         return cls(parts[0].names, np.hstack([part.numbers for part in parts]), categories)

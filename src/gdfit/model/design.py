@@ -74,6 +74,11 @@ class Design:
         return unique_names(self.terms)
 
     @cached_property
+    def positions(self) -> dict[frozenset[Part], int]:
+        """Of the terms, by their meaning."""
+        return {meaning_of(term): at for at, term in enumerate(self.terms)}
+
+    @cached_property
     def simplest_first(self) -> list[int]:
         """The terms' positions: the constant, then levels, then numbers by their degree."""
         return sorted(range(len(self.terms)), key=lambda at: degree_of(self.terms[at]))
@@ -168,13 +173,12 @@ class Design:
         """For each term with a centred variable: how much of each raw term it holds."""
         if not self.centrings:
             return {}
-        position = {meaning_of(term): at for at, term in enumerate(self.terms)}
         found: Shares = {}
         for at, term in enumerate(self.terms):
             if any(part.variable in self.centrings for part in term):
                 found[at] = {}
                 for choice in product(*map(self._raw_parts, term)):
-                    row = position[meaning_of(part for part, _ in choice)]
+                    row = self.positions[meaning_of(part for part, _ in choice)]
                     found[at][row] = math.prod((share for _, share in choice), start=Fraction(1))
         return found
 

@@ -103,13 +103,6 @@ class Factor:
         deviations = norms(self.matrix - np.outer(ones, means)) / np.sqrt(self.weight)
         return means + self.shift, deviations
 
-    def mixed(self, recipes: Floats) -> Self:
-        """The same rows, with sums of their columns before the target. The constant stays first."""
-        columns = self.matrix[:, 1:-1] @ recipes[1:, 1:]
-        shift = self.shift[1:-1] @ recipes[1:, 1:] + recipes[0, 1:]
-        matrix = np.column_stack([self.matrix[:, 0], columns, self.matrix[:, -1]])
-        return type(self)(matrix, np.concatenate([[0], shift, self.shift[-1:]]))
-
     def compressed(self) -> Self:
         """The same rows, as a matrix that is at most square."""
         rows, width = self.matrix.shape

@@ -118,6 +118,8 @@ class Folds:
             factors = self._projected(groups, design)
         else:
             factors = [self.factors[group] for group in groups]
+        if self.monomials.shares:  # all the levels add up to 1, which only the slow QR can factor
+            return as_terms(Factor.stacked(factors), self.monomials, design).compressed()
         return as_terms(Factor.combined(factors), self.monomials, design)
 
     def problem(self, groups: Groups, penalised: bool = False) -> Problem:

@@ -6,12 +6,12 @@ So one pass over the rows serves the design of every fold.
 """
 
 import math
-from collections.abc import Collection, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import product
 
 import numpy as np
 
-from gdfit.common.rows import Floats
 from gdfit.model.design import Design
 from gdfit.model.factor import Factor
 from gdfit.model.terms import INTERCEPT, Centring, Part, Term, meaning_of, variables_in
@@ -56,28 +56,39 @@ def as_terms(factor: Factor, monomials: Design, design: Design) -> Factor:
     """The factor of the same rows, over the design's terms."""
     if design.terms == monomials.terms and not (monomials.fills or monomials.shares):
         return factor
-    return factor.mixed(_recipes(monomials, design))
+    columns = np.zeros((len(design.terms) + 1, len(factor.matrix)))
+    shift, given = np.zeros(len(columns)), np.ascontiguousarray(factor.matrix.T)
+    columns[[0, -1]], shift[-1] = given[[0, -1]], factor.shift[-1]
+    for at, recipe in enumerate(_recipes(monomials, design), 1):
+        constant = recipe.pop(0, 0.0)
+        sources, shares = list(recipe), np.array(list(recipe.values()))
+        columns[at] = shares @ given[sources]
+        shift[at] = shares @ factor.shift[sources] + constant
+    return Factor(columns.T, shift)
 
 
-def _recipes(monomials: Design, design: Design) -> Floats:
-    """How much of each monomial each term holds, with shape (monomials, terms)."""
-    position = {meaning_of(term): at for at, term in enumerate(monomials.terms)}
-    matrix = np.zeros((len(monomials.terms), len(design.terms)))
-    for column, term in enumerate(design.terms):
-        for choice in product(*(_recipe(part, monomials, design) for part in term)):
-            row = position[meaning_of(part for part, _ in choice)]
-            matrix[row, column] += math.prod(share for _, share in choice)
-    return matrix
+def _recipes(monomials: Design, design: Design) -> Iterator[dict[int, float]]:
+    """For each term after the constant: how much it holds of each monomial, by position."""
+    position = monomials.positions
+    unseen = {v: sorted(monomials.shares[v].keys() - known) for v, known in design.shares.items()}
+    for term in design.terms[1:]:
+        recipe: dict[int, float] = defaultdict(float)
+        for choice in product(*(_recipe(part, monomials, design, unseen) for part in term)):
+            source = position[meaning_of(part for part, _ in choice)]
+            recipe[source] += math.prod(share for _, share in choice)
+        yield recipe
 
 
-def _recipe(part: Part, monomials: Design, design: Design) -> list[tuple[Part, float]]:
+def _recipe(
+    part: Part, monomials: Design, design: Design, unseen: Found
+) -> list[tuple[Part, float]]:
     variable = part.variable
     if part.level is not None:
         shares = design.shares[variable]
         if part.level not in shares:
             return []
-        unseen = sorted(monomials.shares[variable].keys() - shares.keys())
-        return [(part, 1.0), *((Part(variable, level=x), shares[part.level]) for x in unseen)]
+        strangers = (Part(variable, level=level) for level in unseen[variable])
+        return [(part, 1.0), *((stranger, shares[part.level]) for stranger in strangers)]
     if variable not in design.centrings:
         return [(part, 1.0)]
     centring = design.centrings[variable]
