@@ -297,6 +297,15 @@ def test_only_categories_may_follow_the_bar(after):
         gdfit.fit(panel(0), formula=f"y ~ x | {after}")
 
 
+def test_ids_too_long_for_a_float_are_never_merged(table):
+    frame = panel(0).assign(person=lambda f: 10**17 + pd.factorize(f["person"])[0])
+    for origin in (frame, table(frame.to_csv(index=False))):
+        try:
+            assert gdfit.fit(origin, formula="y ~ x | person").exact["absorbed"] == {"person": 40}
+        except GdfitError as error:
+            assert "16 digits or more" in error.message
+
+
 def test_a_level_for_every_row_is_refused():
     with pytest.raises(GdfitError, match="'w' has another level in every row"):
         gdfit.fit(panel(0), formula="y ~ x | w")

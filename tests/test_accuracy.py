@@ -35,6 +35,23 @@ def test_13_certified_digits_in_any_row_order(shared, name):
         assert exact["r2"] == pytest.approx(float(certified["r2"]), rel=1e-11)
 
 
+@pytest.mark.parametrize("name", NIST.split())
+def test_11_certified_digits_on_long_sorted_tables(shared, small_blocks, name):
+    certified = json.loads((shared / "data/nist/certified.json").read_text())[name]
+    frame = pd.read_csv(shared / f"data/nist/{name}.csv", dtype=str).map(float)
+    rows = pd.concat([frame] * (60_000 // len(frame))).sort_values(frame.columns[0])
+    small_blocks(2**18, 20_000)
+    exact = gdfit.fit(rows, degree=certified["degree"], intercept=certified["intercept"]).exact
+    assert_allclose(values(exact["theta"]), list(map(float, certified["theta"])), rtol=1e-11)
+
+
+def test_an_ordinary_long_table_is_read_once(monkeypatch):
+    monkeypatch.delattr("gdfit.loading.passes.Passes.scan")
+    frame = random_frame(0, rows=30_000, columns=100, levels=20)
+    frame["y"] -= frame["c0"] * least_squares(frame)[1]  # a theta of 0 has no digits to win
+    assert gdfit.fit(frame).rows == 30_000
+
+
 def test_acceptance_cases(shared):
     assert "30 of 30" in run("python", shared / "check_cases.py", "gdfit").stdout
 

@@ -9,6 +9,7 @@ import time
 import pandas as pd
 import pytest
 from distributed import Client, LocalCluster
+from panels import panel
 from support import EXAMPLE, assert_same_figures, contents, figures, random_frame, run
 
 import gdfit
@@ -68,6 +69,22 @@ def test_same_results_and_errors_as_threads(client, frame, tmp_path):
         file.write("1,2,oops,level a,3\n")
     with pytest.raises(gdfit.GdfitError, match=r"a\.csv, line 10002, column 'c2'.*'oops'"):
         metrics(shards, scheduler=address)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"formula": "y ~ x * shift + z", "errors": "robust", "weight": "w"},
+        {"formula": "y ~ x + firm | person + year + shift", "cluster": "firm", "holdout": 0.1},
+        {"formula": "y ~ z + z^2 + z^3 + z^4 + z^5 + z^6", "cluster": "person"},
+    ],
+    ids=["robust", "absorbed", "refined"],
+)
+def test_further_passes_give_what_they_give_on_threads(client, table, monkeypatch, options):
+    monkeypatch.setattr("gdfit.reading.text.PART_BYTES", 2**19)
+    path = table(panel(0, rows=24_000, people=900).to_csv(index=False))
+    found = gdfit.fit(path, scheduler=client.scheduler.address, **options)
+    assert_same_figures(figures(found), figures(gdfit.fit(path, **options)))
 
 
 # What stands after each row, and how often the parts are then parsed.

@@ -66,7 +66,10 @@ def digits_are_sure(problem: Problem) -> bool:
         return problem.of_kept(design.thetas(points @ problem.lift.T))
 
     errors = np.abs(thetas(moves.T)).mean(axis=0) + EPSILON * np.abs(thetas(_first(point)))[0]
-    small = _SMALL_EFFECT * target / norms(problem.raw)
+    small = np.empty(len(point))
+    small[slopes] = _SMALL_EFFECT * target / problem.deviations[slopes]
+    if design.intercept:  # which such slopes move, by the means of their terms
+        small[0] = np.hypot(_SMALL_EFFECT * target, np.linalg.norm(small[1:] * problem.raw[0, 1:]))
     return bool(np.all(errors <= _SURE * np.maximum(np.abs(thetas(point[None])[0]), small)))
 
 
