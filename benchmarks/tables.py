@@ -38,7 +38,7 @@ def frame(rows, columns, part, kind):
 
 
 def write(name):
-    """A name is ROWSxCOLUMNS, perhaps -categories, -panel or -sparse, and .csv, .txt or .parquet."""
+    """A name is ROWSxCOLUMNS, perhaps -categories, -panel or -sparse, and an extension."""
     path = FOLDER / name
     shape, _, kind = path.stem.partition("-")
     rows, columns = map(int, shape.split("x"))

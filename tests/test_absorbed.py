@@ -78,6 +78,15 @@ def test_levels_within_clusters_cost_no_degrees_of_freedom(stored, cluster):
     assert result.exact["stderr"]["x"] == pytest.approx(expected.bse["x"] * correction, rel=1e-8)
 
 
+def test_errors_equal_fixests_where_the_cluster_is_absorbed_beside_its_members():
+    # fixest 0.14.2: feols(y ~ x | person + firm + year, cluster = ~firm, weights = ~w,
+    #                      fixef.rm = "none")
+    frame, formula = panel(3, rows=900, people=200), "y ~ x | person + firm + year"
+    exact = gdfit.fit(frame, formula=formula, cluster="firm", weight="w").exact
+    found = [exact["stderr"]["x"], exact["p"]["x"], exact["adjusted_r2"]]
+    assert found == pytest.approx([0.117556697522, 8.39039963935e-07, 0.760110004380], rel=1e-8)
+
+
 def refitted(training, scored, absorbed, weight):
     """Predictions by explicit indicators, where an unseen level gets the average effect."""
     weights = training[weight].to_numpy() if weight else np.ones(len(training))

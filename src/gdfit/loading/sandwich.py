@@ -15,6 +15,7 @@ from gdfit.common.errors import GdfitError
 from gdfit.common.rows import Floats, Indices
 from gdfit.loading.census import Batch
 from gdfit.loading.families import Families
+from gdfit.loading.nesting import Nesting
 from gdfit.loading.passes import Passes
 from gdfit.loading.products import Products
 from gdfit.loading.totals import Entry, Totals, check_totals, family_entries
@@ -119,40 +120,13 @@ class _Clusters:
     """Each cluster's scores and last its rows, and the absorbed categories that it may nest."""
 
     totals: Totals
-    nestings: dict[Variable, "_Nesting"]
+    nestings: dict[Variable, Nesting]
 
     def absorb(self, other: Self) -> Self:
         self.totals.absorb(other.totals)
-        pairs = (
-            (v, ours, other.nestings[v]) for v, ours in self.nestings.items() if v in other.nestings
-        )
-        self.nestings = {v: ours for v, ours, theirs in pairs if ours.agrees_with(theirs)}
+        for variable, nesting in self.nestings.items():
+            nesting.absorb(other.nestings[variable])
         return self
-
-
-@dataclass
-class _Nesting:
-    """The cluster of each level of a category, while no level has been seen in two."""
-
-    levels: Indices
-    clusters: Indices
-    size: int
-    homes: Indices | None = None  # by level, and -1 for one that has not been seen
-
-    def agrees_with(self, other: Self) -> bool:
-        """Takes in the other's rows, and tells whether each level still has one cluster."""
-        if self.homes is None:
-            self.homes = np.full(self.size, -1, np.int32)
-        pairs = [(self.levels, self.clusters), (other.levels, other.clusters)]
-        if other.homes is not None:
-            pairs.append((seen := np.flatnonzero(other.homes >= 0), other.homes[seen]))
-        self.levels, self.clusters = self.levels[:0], self.clusters[:0]
-        for levels, clusters in pairs:
-            before = self.homes[levels]
-            self.homes[levels] = np.where(before < 0, clusters, before)
-            if np.any(self.homes[levels] != clusters):
-                return False
-        return True
 
 
 def _by_cluster(
@@ -179,8 +153,8 @@ def _by_cluster(
         )
     raw = sorted(set(range(len(design.terms))) - set(scorer.families.plain))
     scores[:, raw] = (scores[:, raw] - scores[:, :1] * design.shift[raw]) / design.spread[raw]
-    nested = [v for v, nesting in found.nestings.items() if nesting.agrees_with(nesting)]
-    return scores, len(scores), nested if own is None else [*nested, cluster]
+    nested = [v for v, nesting in found.nestings.items() if nesting.holds]
+    return scores, len(scores), nested if own is None else [cluster]
 
 
 def _of_clusters(scorer: _Scorer, cluster: Variable, size: int, batch: Batch) -> _Clusters:
@@ -194,7 +168,8 @@ def _of_clusters(scorer: _Scorer, cluster: Variable, size: int, batch: Batch) ->
         entries += family_entries(families, piece.rows, residuals)
         waiting.append((piece.codes[cluster].astype(np.intp), entries))
     nestings = {
-        variable: _Nesting(batch.codes[variable], batch.codes[cluster], effects.shape[1])
+        variable: Nesting(effects.shape[1], [(batch.codes[variable], batch.codes[cluster])])
         for variable, effects in scorer.effects.items()
+        if not scorer.deferred  # like fixest, look no further if the cluster is itself absorbed
     }
     return _Clusters(Totals((width + 1, size), waiting), nestings)
