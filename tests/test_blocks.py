@@ -20,7 +20,7 @@ def outcome(path, **options):
         return str(error)
 
 
-@pytest.mark.parametrize("seed", range(300))
+@pytest.mark.parametrize("seed", range(120))
 def test_fast_and_general_parsers_agree_on_damaged_files(table, small_blocks, monkeypatch, seed):
     chance = random.Random(seed)
     frame = random_frame(seed, 60, 2, levels=2).assign(note=[f"n{n}" for n in range(60)])

@@ -3,6 +3,8 @@
 import os
 import signal
 import socket
+import subprocess
+import sys
 import threading
 import time
 
@@ -178,27 +180,36 @@ def test_a_worker_killed_mid_run_changes_nothing(client, frame, tmp_path):
     assert_same_figures(found, metrics(path))
 
 
+@pytest.fixture
+def processes(tmp_path):
+    """A scheduler and one worker as the documented commands start them, and their address."""
+    options = ["--host", "127.0.0.1", "--dashboard-address", "127.0.0.1:0"]
+    options += ["--scheduler-file", file := tmp_path / "scheduler.json"]
+    commands = {"scheduler": ["scheduler", "--port", "0"], "last worker": ["worker", "--no-nanny"]}
+    started = {
+        name: subprocess.Popen([sys.executable, "-m", "dask", *words, *options], cwd=tmp_path)
+        for name, words in commands.items()
+    }
+    with Client(scheduler_file=file, set_as_default=False) as connected:
+        connected.wait_for_workers(1, timeout=60)
+        address = connected.scheduler.address
+    yield started, address
+    for process in started.values():
+        process.kill()
+        process.wait()
+
+
 @pytest.mark.parametrize("lost", ["last worker", "scheduler"])
-def test_losing_the_cluster_gives_a_sentence(monkeypatch, frame, tmp_path, lost):
-    monkeypatch.setattr("gdfit.reading.connection.SILENT_SECONDS", 1)
-    frame.to_csv(path := tmp_path / "t.csv", index=False)
-    with LocalCluster(n_workers=1, processes=False, protocol="tcp", **LOOPBACK) as cluster:
-        doomed = cluster.scheduler if lost == "scheduler" else cluster.workers[0]
+def test_losing_the_cluster_gives_a_sentence(monkeypatch, processes, lost):
+    monkeypatch.setattr("gdfit.reading.connection.SILENT_SECONDS", 2)
+    started, address = processes
+    victim = started[lost].pid
 
-        def slow(block):
-            time.sleep(0.2)
-            return 1
+    def fatal(block):
+        os.kill(victim, signal.SIGKILL)
 
-        timer = threading.Timer(1, cluster.sync, [doomed.close])
-        timer.start()
-        with pytest.raises(gdfit.GdfitError, match=f"has lost its {lost}"):
-            read_table(
-                path,
-                Data(missing="drop"),
-                lambda opened: opened.scan(slow, max),
-                scheduler=cluster.scheduler_address,
-            )
-        timer.join()
+    with pytest.raises(gdfit.GdfitError, match=f"has lost its {lost}"):
+        read_table(EXAMPLE, Data(), lambda opened: opened.scan(fatal, max), scheduler=address)
 
 
 def test_an_unreachable_scheduler(monkeypatch):

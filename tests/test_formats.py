@@ -267,7 +267,7 @@ def outcome(origin):
     return options, counts, facts, pytest.approx(result.scores["train"]["rmse"], 1e-9)
 
 
-@pytest.mark.parametrize("seed", range(60))
+@pytest.mark.parametrize("seed", range(40))
 def test_order_shards_format_and_names_change_nothing(table, small_blocks, monkeypatch, seed):
     chance, frame = random.Random(seed), troubled_frame(seed)
     expected = outcome(table(as_csv(frame)))

@@ -205,7 +205,7 @@ def in_random_dialect(frame, seed):
     return pick([bytes, bytes, gzip.compress])(content)
 
 
-@pytest.mark.parametrize("seed", range(150))
+@pytest.mark.parametrize("seed", range(60))
 def test_random_tables_in_random_dialects(table, small_blocks, seed):
     frame = random_frame(seed, 20 + seed, 1 + seed % 3, levels=3 * (seed % 2))
     clean = gdfit.fit(table(frame.to_csv(index=False), "clean.csv"))

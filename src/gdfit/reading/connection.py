@@ -2,6 +2,7 @@
 
 import ctypes
 import hashlib
+import logging
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -87,8 +88,11 @@ class Connection:
         return self
 
     def __exit__(self, *_: object) -> None:
+        log = logging.getLogger("distributed.client")
+        was_disabled, log.disabled = log.disabled, True  # a traceback, if it is still reconnecting
         with suppress(TimeoutError, OSError):
             self._client.close(timeout=POLL_SECONDS)
+        log.disabled = was_disabled
 
     def map(self, task: Callable[..., T], calls: list[tuple[Any, ...]]) -> Iterator[T]:
         """The task's result for each set of arguments, in order."""
