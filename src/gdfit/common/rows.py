@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -86,9 +87,13 @@ class Rows:
     def __len__(self) -> int:
         return int(self.numbers.shape[1])
 
+    @cached_property
+    def _positions(self) -> dict[str, int]:
+        return {name: at for at, name in enumerate(self.names)}
+
     def column(self, name: str) -> Floats:
         """One number column, not copied."""
-        values: Floats = self.numbers[self.names.index(name)]
+        values: Floats = self.numbers[self._positions[name]]
         return values
 
     def weights(self, name: str | None) -> Floats:

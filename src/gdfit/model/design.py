@@ -11,10 +11,11 @@ from typing import Any, Self
 
 import numpy as np
 
-from gdfit.common.rows import Floats, Indices, Rows
+from gdfit.common.rows import Floats, Rows
 from gdfit.model.factor import Factor
+from gdfit.model.part_values import PartValues
 from gdfit.model.terms import Centring, Part, Term, degree_of, meaning_of, unique_names
-from gdfit.model.variables import Variable, category_of, numbers_of
+from gdfit.model.variables import Variable, numbers_of
 
 EPSILON = float(np.finfo(float).eps)
 _UNCENTRED = Centring()
@@ -69,6 +70,12 @@ class Design:
         terms = [self.terms[at] for at in chosen]
         return replace(self, terms=terms, shift=self.shift[chosen], spread=self.spread[chosen])
 
+    def relearned(self, **learned: Any) -> Self:
+        """With other fills or shares. The way back to theta stays, and is costly to find."""
+        other = replace(self, **learned)
+        vars(other).update(_raw_terms=self._raw_terms, _centred_terms=self._centred_terms)
+        return other
+
     @cached_property
     def names(self) -> list[str]:
         return unique_names(self.terms)
@@ -95,8 +102,29 @@ class Design:
 
     def fitted(self, coefficients: Floats, rows: Rows) -> Floats:
         """Z c, on the scale on which the target was fitted."""
-        blocks = [self.matrix(block) @ coefficients for block in rows.blocks(len(self.terms))]
-        return np.concatenate([np.empty(0), *blocks])
+        without, families = self._families
+        blocks = map(self._without_levels.matrix, rows.blocks(len(without)))
+        fitted = np.concatenate([np.empty(0), *(z @ coefficients[without] for z in blocks)])
+        parts, slopes = PartValues(self, rows), coefficients / self.spread
+        for members in families:
+            fitted += parts.sum_of([self.terms[at] for at in members], slopes[members])
+            fitted -= slopes[members] @ self.shift[members]
+        return fitted
+
+    @cached_property
+    def _families(self) -> tuple[list[int], list[list[int]]]:
+        """The positions of the terms without levels, and of those that differ only in levels."""
+        without, families = [], defaultdict(list)
+        for at, term in enumerate(self.terms):
+            if any(part.level is not None for part in term):
+                families[tuple(part._replace(level=None) for part in term)].append(at)
+            else:
+                without.append(at)
+        return without, list(families.values())
+
+    @cached_property
+    def _without_levels(self) -> Self:
+        return self.only(self._families[0])
 
     def values(self, rows: Rows) -> Floats:
         """The terms after the first, before shift and spread, with shape (rows, terms - 1)."""
@@ -105,7 +133,7 @@ class Design:
             columns = rows.numbers[:count]
             if not (self.fills and np.isnan(columns).any()):
                 return columns.T
-        parts = _PartValues(self, rows)
+        parts = PartValues(self, rows)
         values = np.empty((count, len(rows)))
         for out, (first, *others) in zip(values, self.terms[1:], strict=True):
             out[:] = parts.of(first)
@@ -218,39 +246,3 @@ def _regrouped(amounts: Floats, sums: Shares) -> Floats:
         for term, share in shares.items():
             regrouped[:, term] += float(share) * amounts[:, at]
     return regrouped
-
-
-class _PartValues:
-    """The values of parts in some rows. Each variable is computed once."""
-
-    def __init__(self, design: Design, rows: Rows) -> None:
-        self._design, self._rows = design, rows
-        self._numbers: dict[Variable, Floats] = {}
-        self._levels: dict[Variable, tuple[dict[str, int], Indices, Floats | None]] = {}
-
-    def of(self, part: Part) -> Floats:
-        if part.level is None:
-            return self._power(part)
-        return self._indicator(part.variable, part.level)
-
-    def _power(self, part: Part) -> Floats:
-        if part.variable not in self._numbers:
-            self._numbers[part.variable] = self._design.filled(part.variable, self._rows)
-        x = self._numbers[part.variable]
-        if part.variable not in self._design.centrings:
-            return x if part.power == 1 else x**part.power
-        centre, scale = self._design.centrings[part.variable]
-        factors = [(x - centre) / scale] * part.centred + [x / scale] * (part.power - part.centred)
-        return math.prod(factors[1:], start=factors[0])
-
-    def _indicator(self, variable: Variable, level: str) -> Floats:
-        shares = self._design.shares[variable]
-        if variable not in self._levels:
-            codes = category_of(variable, self._rows).recoded(list(shares))
-            unseen = (codes < 0).astype(float) if codes.min(initial=0) < 0 else None
-            self._levels[variable] = {name: at for at, name in enumerate(shares)}, codes, unseen
-        position, codes, unseen = self._levels[variable]
-        if level not in shares:
-            return np.zeros(len(codes))
-        values: Floats = (codes == position[level]).astype(float)
-        return values if unseen is None else values + shares[level] * unseen

@@ -154,7 +154,7 @@ class Folds:
             for variable, levels in self.design.shares.items()
         }
         own = None if list(groups) == list(self.training) else tuple(chosen)
-        return replace(self.design, fills=self._means(chosen, weight), shares=shares, groups=own)
+        return self.design.relearned(fills=self._means(chosen, weight), shares=shares, groups=own)
 
     def _means(self, groups: list[int], weight: float) -> dict[Variable, float]:
         """Each number variable's mean, over the rows that have a value."""

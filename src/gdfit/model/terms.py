@@ -3,9 +3,11 @@
 import math
 from collections.abc import Iterable, Sequence
 from fractions import Fraction
-from typing import NamedTuple, Self
+from typing import NamedTuple, Self, TypeVar
 
 from gdfit.model.variables import Variable, columns_of, name_of
+
+Number = TypeVar("Number", Fraction, float)
 
 
 class Part(NamedTuple):
@@ -40,11 +42,11 @@ class Centring(NamedTuple):
 
     def centred_powers(self, part: Part) -> dict[int, float]:
         """How much of each power of (x - centre) / scale the part holds."""
-        shares = _binomial(part.power - part.centred, Fraction(self.centre / self.scale))
-        return {part.centred + power: float(share) for power, share in enumerate(shares)}
+        shares = _binomial(part.power - part.centred, self.centre / self.scale)
+        return dict(enumerate(shares, part.centred))
 
 
-def _binomial(power: int, constant: Fraction) -> list[Fraction]:
+def _binomial(power: int, constant: Number) -> list[Number]:
     """The coefficients of 1, x, x², ... in (x + constant)^power."""
     return [math.comb(power, k) * constant ** (power - k) for k in range(power + 1)]
 
