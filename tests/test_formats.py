@@ -15,7 +15,7 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 from reader_support import last_fix, read, refused
-from support import random_frame
+from support import random_frame, values
 
 import gdfit
 from gdfit.reading.formats.source import Source
@@ -102,6 +102,20 @@ def test_partitions_are_columns(tmp_path, writer):
     assert "holds the folder old" in str(refused(tmp_path))
 
 
+@pytest.mark.parametrize("writer", ["CSV", "JSON lines", "Parquet", "xlsx"])
+def test_predictions_copy_the_rows_of_small_partitioned_shards(cli, table, tmp_path, writer):
+    result = gdfit.fit(FRAME)
+    result.model.save(model := tmp_path / "model.json") if hasattr(result.model, "save") else 0
+    frame = FRAME.sort_values("kind", kind="stable")
+    for kind, rows in frame.groupby("kind"):
+        (folder := tmp_path / f"new/kind={kind}").mkdir(parents=True)
+        for at, half in enumerate([rows[:7], rows[7:].iloc[:, ::-1]]):
+            (folder / str(at)).write_bytes(WRITERS[writer](half.drop(columns="kind")))
+    found = pd.read_csv(io.StringIO(cli("predict", model, folder.parent).stdout), sep=None, engine="python")
+    assert found[frame.columns].to_numpy().tolist() == frame.to_numpy().tolist()
+    assert found["prediction"].tolist() == pytest.approx(result.predict(frame)["prediction"])
+
+
 def test_empty_files_and_what_dvc_ignores_are_no_shards(table, tmp_path):
     (tmp_path / ".dvc").mkdir()
     table("*.bak\n/data/old*\n", ".dvcignore")
@@ -183,6 +197,20 @@ def test_an_integer_label_is_a_name_before_it_is_a_position():
     assert gdfit.fit(FRAME, np.int64(1), ridge=np.float32(0.5)).target == "c0"
 
 
+@pytest.mark.parametrize(
+    "labels",
+    [
+        [0.5, 1.5, 2.5],
+        pd.date_range("2024", periods=3),
+        pd.MultiIndex.from_tuples([("a", 1), ("a", 2), ("b", 1)]),
+    ],
+)
+def test_labels_of_any_type(labels):
+    frame = FRAME[["c0", "c1", "y"]].set_axis(labels, axis=1)
+    result = gdfit.fit(frame, frame.columns[-1], features=frame.columns[:1])
+    assert values(result.theta) == values(gdfit.fit(FRAME, features=["c0"]).theta)
+
+
 def test_a_target_of_true_and_false(table):
     frame = FRAME.assign(y=FRAME["y"] > FRAME["y"].median())
     for origin in (frame, table(as_csv(frame))):
@@ -227,6 +255,7 @@ def test_arrays_and_series_get_a_sentence():
     assert "GradientDescentRegressor" in str(refused(x.to_numpy(), target=y.to_numpy()))
     assert "GradientDescentRegressor" in str(refused(x.to_numpy()))
     assert "a Series is one column" in str(refused(y))
+    assert "no columns" in str(refused(pd.DataFrame()))
 
 
 def troubled_frame(seed, rows=240):

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
-from reader_support import csv_of, read, refused
+from reader_support import csv_of, last_fix, read, refused
 from support import random_frame
 
 import gdfit
@@ -73,6 +73,18 @@ def test_the_centre_points_of_an_experiment_are_kept(table):
     assert gdfit.fit(pd.DataFrame(rows, columns=["a", "b", "y"])).rows == 9
 
 
+def test_a_closing_row_of_sums_and_means():
+    frame = random_frame(1, 60, 2)
+    closing = frame.agg({"c0": "mean", "c1": "mean", "y": "sum"}).round(3).to_frame().T
+    assert gdfit.fit(pd.concat([frame, closing])).theta == gdfit.fit(frame).theta
+
+
+def test_pandas_description_below_its_table(table):
+    frame = random_frame(1, 60, 2).rename(index="row {}".format)
+    path = table(pd.concat([frame, frame.describe()]).to_csv())
+    assert last_fix(refused(path)) == {"footer": 8}
+
+
 def test_a_firm_called_total(table):
     path = table(csv_of(firm=["BP", "Eni", "Shell"] * 4 + ["Total"]))
     as_data, as_summary = refused(path).choices.values()
@@ -95,6 +107,11 @@ def test_rows_of_weight_0_have_no_effect(table):
     for origin in (spoilt, table(spoilt.to_csv(index=False))):
         result = gdfit.fit(origin, weight="w")
         assert (result.theta, result.dropped, result.missing) == (expected.theta, 60, {})
+
+
+def test_weights_of_true_and_false():
+    frame = random_frame(0, 40).assign(w=[True, False] * 20)
+    assert gdfit.fit(frame, "y", weight="w").theta == gdfit.fit(frame[::2].drop(columns="w")).theta
 
 
 def predictions(result, origin, **options):

@@ -27,7 +27,15 @@ def _whole(value: object) -> object:
 def _plain(value: Any) -> Any:
     """NumPy's scalars and arrays, and pandas' indexes, as Python's own values."""
     value = value.tolist() if hasattr(value, "tolist") else value
-    return list(map(_plain, value)) if isinstance(value, list | tuple | range) else value
+    return list(map(_plain, value)) if isinstance(value, list | range) else value
+
+
+def _label(value: object) -> object:
+    """A frame's column can be labelled with a float, a tuple or a date, and goes by its text."""
+    if isinstance(value, tuple):
+        return str(tuple(map(_plain, value)))
+    value = _plain(value)
+    return str(value) if isinstance(value, float) or hasattr(value, "isoformat") else value
 
 
 def _listed(value: object) -> object:
@@ -43,7 +51,7 @@ Separator = Annotated[
 ]
 Strength = Annotated[float, Field(ge=0, le=1e100)] | Literal["auto"]
 Method = Literal["batch", "momentum", "minibatch", "auto"]
-Column = str | int
+Column = Annotated[str | int, BeforeValidator(_label)]
 Columns = Annotated[list[Column], BeforeValidator(_listed)]
 Cells = Annotated[list[str | int | float], BeforeValidator(_listed)]
 Name = Annotated[str, BeforeValidator(str)]  # YAML reads a column called 2024 as a number

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from functools import cache
 from typing import Literal
 
 import numpy as np
@@ -48,8 +49,9 @@ PATTERNS = {
 }
 
 
+@cache
 def _compiled(pattern: str) -> re.Pattern[str]:
-    return re.compile(rf"\s*{pattern}\s*", re.ASCII | re.IGNORECASE)  # the re module caches it
+    return re.compile(rf"\s*{pattern}\s*", re.ASCII | re.IGNORECASE)
 
 
 def date_style(cell: str) -> str | None:

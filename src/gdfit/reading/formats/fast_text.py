@@ -14,6 +14,7 @@ from gdfit.reading.formats.layout import Layout
 from gdfit.reading.formats.shard import Parsed, Request
 
 _LF, _CR, _SPACE, _QUOTE, _HASH, _ZERO = b'\n\r "#0'
+_CACHED_BYTES = 2**17  # so many, and a few masks of them, stay in the processor's cache
 _WHOLE_BLOCK = 2**30  # so that Arrow does not cut a block up again
 
 # Columns by their positions in the shard, each with Arrow's name for its type.
@@ -22,7 +23,7 @@ Typing = tuple[tuple[int, str], ...]
 
 def parse_fast(data: bytes, layout: Layout, request: Request) -> Parsed | None:
     """The rows, or None for a block in which Arrow could read anything differently."""
-    if _may_hold_comments(data, layout):
+    if not data or _may_hold_comments(data, layout):
         return None
     plain = {at: column.plain for at, column in request.columns.items() if column.plain}
     decimals = {at: form for at, form in plain.items() if not form.whole}
@@ -151,11 +152,14 @@ def _plainly_quoted(data: bytes, separator: str) -> bool:
 def _may_hold_codes(data: bytes, separator: str) -> bool:
     """Whether a cell may be one such as 007 or 0x1F, which Arrow would take for a number."""
     text = np.frombuffer(data, np.uint8)
-    before, following = text[:-2], text[2:]
-    opens = (before <= _QUOTE) | (before == ord(separator))
-    goes_on = (following >= _ZERO) & (following != ord(separator))
-    zeros = np.flatnonzero((text[1:-1] == _ZERO) & opens & goes_on) + 1
-    in_date = np.isin(text.take(zeros + 2, mode="clip"), list(b"-/.:"))
+    zeros = []
+    for start in range(0, len(text), _CACHED_BYTES):
+        run = text[start : start + _CACHED_BYTES + 2]
+        before, following = run[:-2], run[2:]
+        opens = (before <= _QUOTE) | (before == ord(separator))
+        goes_on = (following >= _ZERO) & (following != ord(separator))
+        zeros.append(start + 1 + np.flatnonzero((run[1:-1] == _ZERO) & opens & goes_on))
+    in_date = np.isin(text.take(np.concatenate(zeros) + 2, mode="clip"), list(b"-/.:"))
     return bool(re.match(rb"0[\dxX]", data)) or not in_date.all()
 
 

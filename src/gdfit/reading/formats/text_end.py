@@ -16,6 +16,7 @@ _LABEL = re.compile(
     r'(?:[,;|\t"]| +[-\d])',
     re.IGNORECASE,
 )
+_OTHER_LABEL = re.compile(r"\W*(count|n|min|minimum|max|maximum|median|std|sd)\b", re.IGNORECASE)
 _BLANK = "blank"  # a line with nothing at all, which is not worth counting
 _LABEL_REACH = 60  # characters into its line
 _LABELLED_BYTES = 2**12  # from the end
@@ -98,5 +99,7 @@ def _labelled(data: bytes, end: int, layout: Layout) -> int:
         label = _LABEL.search(line, 0, _LABEL_REACH)
         # A word that other rows have too is a level.
         if label and data.count(label[1].encode()) == 1:
+            while at and _OTHER_LABEL.match(rows[at - 1]):
+                at -= 1
             return len(rows) - at
     return 0

@@ -4,8 +4,8 @@ import copy
 import json
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, Self
 
 import pyarrow as pa
@@ -22,6 +22,8 @@ BLOCK_CELLS = 2**19
 PART_CELLS = 2**23
 MIN_BLOCK_ROWS = 64
 
+
+_FLOAT = pa.float64()
 _TICKS_A_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 
 
@@ -53,7 +55,7 @@ def text_of(column: pa.Array) -> pa.Array:
 def _floats(column: pa.Array) -> pa.Array:
     if pa.types.is_decimal(column.type) or pa.types.is_float16(column.type):
         column = column.cast(pa.string())  # a direct cast can miss the nearest float
-    return column if column.type == pa.float64() else column.cast(pa.float64(), safe=False)
+    return column.cast(_FLOAT, safe=False)
 
 
 def _days(column: pa.Array) -> pa.Array:
@@ -74,6 +76,10 @@ def parse_typed(columns: Sequence[pa.Array], count: int, request: Request) -> Pa
     plain, numbers, texts = {}, [], {}
     for at, plan in request.columns.items():
         column = columns[request.positions[at]]
+        if plan.reads == "number" and column.type == _FLOAT:
+            plain[at] = NUMBER
+            numbers.append(column)
+            continue
         if pa.types.is_dictionary(column.type) and plan.reads != "text":
             column = column.dictionary_decode()
         form = _stated_form(column.type)
@@ -236,30 +242,25 @@ class ParquetShard(TypedShard):
             return types_of(self._schema.empty_table())
         return types_of(first.replace_schema_metadata(self._schema.metadata))
 
-    def _open(self) -> Any:
+    @contextmanager
+    def _open(self) -> Iterator[Any]:
         import pyarrow.parquet as pq
 
-        content = self._source.content
-        if self._source.packing or not isinstance(content, Path):
-            content = pa.BufferReader(self._source.start(-1))
+        source = self._source
+        content = pa.BufferReader(source.start(-1)) if source.packing else source.content
         try:
             # Unbuffered, Arrow would hold whole row groups, which can be gigabytes.
-            return pq.ParquetFile(content, pre_buffer=False, buffer_size=2**16)
+            with pq.ParquetFile(content, pre_buffer=False, buffer_size=2**16) as file:
+                yield file
         except (pa.ArrowException, OSError) as error:
-            raise self._damaged(error) from None
-
-    def _damaged(self, error: Exception) -> GdfitError:
-        return GdfitError(f"{self.name} is a damaged Parquet file ({error}); copy it again")
+            message = f"{self.name} is a damaged Parquet file ({error}); copy it again"
+            raise GdfitError(message) from None
 
     def _batches(self, rows: int) -> Iterator[pa.RecordBatch]:
-        if not self._groups:
-            return
-        try:
-            with self._open() as file:
-                many = len(self._rows) * self.width >= BLOCK_CELLS
-                yield from file.iter_batches(rows, list(self._groups), use_threads=many)
-        except (pa.ArrowException, OSError) as error:
-            raise self._damaged(error) from None
+        with self._open() as file:
+            is_large = len(self._rows) * self.width >= BLOCK_CELLS
+            if self._groups:
+                yield from file.iter_batches(rows, list(self._groups), use_threads=is_large)
 
     def parts(self, carefully: bool) -> list[Self]:
         parts: list[Self] = []

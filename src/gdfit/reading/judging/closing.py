@@ -14,6 +14,9 @@ MIN_ROWS_ABOVE = 4  # in 1, 2, 3 the last is a sum by chance
 # Rows are skipped only if ordinary ones would match as well in fewer tables than this share.
 MAX_CHANCE = 1e-4
 ROUNDING = 1e-9  # relative, of a sum that another program added up in another order
+_NEAR_SUM = 0.01  # relative: no rounding of the cells above explains more
+_NEAR_MEAN = 0.6  # of the last digit's step: its own rounding, and a little for the cells above
+_NEAR_IN_SPREAD = 0.1
 
 
 @dataclass
@@ -64,11 +67,11 @@ def _closing_rows(ending: Ending) -> tuple[int, float]:
     means = sums / np.maximum(counts, 1)
     # Nearly all rows fail this rough test, which spares a folder of thousands of shards the rest.
     spread = np.fmax.reduce(ending.tail, axis=1) - np.fmin.reduce(ending.tail, axis=1)
-    near_sum = np.abs(last - sums) <= np.abs(sums) / 100
-    near_mean = np.abs(last - means) <= np.minimum(spread / 10, 0.5)[:, None] + _noise(means)
-    candidates = (2 * near_sum.sum(axis=0) >= filled.sum(axis=0)) | (near_mean >= filled).all(
-        axis=0
-    )
+    reach = np.minimum(_NEAR_IN_SPREAD * spread, _NEAR_MEAN)[:, None]
+    near_sum = np.abs(last - sums) <= _NEAR_SUM * np.abs(sums)
+    near_mean = np.abs(last - means) <= reach + ROUNDING * np.abs(means)
+    candidates = 2 * near_sum.sum(axis=0) >= filled.sum(axis=0)
+    candidates |= (near_sum | near_mean | ~filled).all(axis=0)
     for back in np.flatnonzero(candidates & filled.any(axis=0))[::-1].tolist():
         above = ending.tail[:, : ending.tail.shape[1] - back - 1]
         columns = np.flatnonzero(filled[:, back] & (counts[:, back] >= MIN_ROWS_ABOVE))
@@ -79,24 +82,20 @@ def _closing_rows(ending: Ending) -> tuple[int, float]:
     return 0, 1
 
 
-def _noise(values: Floats) -> Floats:
-    return ROUNDING * np.abs(values)
-
-
 def _chance_of_row(cells: list[tuple[float, float, float, Floats]]) -> float:
-    """Half of a row's cells must be sums, beside which rates often stand, or all of them means."""
-    as_sums, as_means = [], []
+    """All of a row's cells must be sums or means, or half of them sums: rates may stand beside."""
+    sums, means = [], []
     for value, total, count, above in cells:
         step = _last_place(value)
         # The cells above may be shown rounded, and their errors add up as a random walk does.
-        slack = min(step * (1 + math.sqrt(count)) / 2, abs(total) / 100)
-        as_sums.append(_chance_of_cell(value, total, slack, above))
-        as_means.append(_chance_of_cell(value, total / count, step * 0.6, above))
-    sums = [chance for chance in as_sums if chance is not None]
-    means = [chance for chance in as_means if chance is not None]
-    if 2 * len(sums) >= len(cells):
-        return math.prod(sums)
-    return math.prod(means) if len(means) == len(cells) else 1
+        slack = min(step * (1 + math.sqrt(count)) / 2, _NEAR_SUM * abs(total))
+        if chance := _chance_of_cell(value, total, slack, above):
+            sums.append(chance)
+        elif chance := _chance_of_cell(value, total / count, _NEAR_MEAN * step, above):
+            means.append(chance)
+    if len(sums) + len(means) == len(cells) or 2 * len(sums) >= len(cells):
+        return math.prod(sums + means)
+    return 1
 
 
 def _chance_of_cell(value: float, wanted: float, slack: float, above: Floats) -> float | None:

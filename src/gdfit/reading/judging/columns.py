@@ -58,6 +58,8 @@ class Choice:
         cls, table: Opened, data: Data, listed: Sequence[Column], keys: Sequence[Column]
     ) -> Self:
         """Refuses a name that the table lacks."""
+        if not table.width:
+            raise GdfitError(f"{table.name} has no columns")
         names = _names(table, data.target)
         if len(names) == 1:
             raise GdfitError(

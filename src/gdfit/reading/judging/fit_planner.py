@@ -92,7 +92,8 @@ class FitPlanner:
             elif at not in numbers and not self._matters(at, roles, target, needs_witnesses):
                 continue
             elif at in numbers or is_number:
-                columns[at] = self._as_number(at, profile, habits, at == target, bool(open_marks))
+                truths = at in (target, choice.weight)
+                columns[at] = self._as_number(at, profile, habits, truths, bool(open_marks))
             else:
                 columns[at] = self._watched(at, profile, reads="forms")
 
@@ -146,9 +147,9 @@ class FitPlanner:
         )
 
     def _as_number(
-        self, at: int, profile: Profile, habits: _Habits, is_target: bool, seeks_proof: bool
+        self, at: int, profile: Profile, habits: _Habits, truths: bool, seeks_proof: bool
     ) -> ColumnPlan:
-        notation = number_notation(profile, self._decimal(at, profile, habits) or ".", is_target)
+        notation = number_notation(profile, self._decimal(at, profile, habits) or ".", truths)
         plain = plain_form(profile, notation)
         if plain and plain.doubtful and seeks_proof:
             plain = None  # Arrow would not tell of a cell that proves the mark
