@@ -66,6 +66,9 @@ def test_same_results_and_errors_as_threads(client, frame, tmp_path):
     before = tasks_run(client)
     assert_same_figures(metrics(shards, scheduler=address), metrics(shards))
     assert tasks_run(client) - before > 20
+    options = {"formula": "y ~ c0 * kind + c0^2 + abs(c1)", "missing": "fill"}
+    on_workers = gdfit.fit(shards, scheduler=address, **options)
+    assert_same_figures(figures(on_workers), figures(gdfit.fit(shards, **options)))
 
     with (shards / "a.csv").open("a") as file:
         file.write("1,2,oops,level a,3\n")

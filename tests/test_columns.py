@@ -275,6 +275,14 @@ def test_a_large_table_is_refused_for_its_start(table, small_blocks, monkeypatch
     assert rows < 1000 and error.fix == {"missing": "fill"}
 
 
+@pytest.mark.parametrize("short", [0, 2500])
+def test_codes_too_long_for_a_float_stay_apart(table, short):
+    cells = ["7"] * short + [str(10**18 + n % 3) for n in range(30)]
+    path = table(csv_of(shop=cells))
+    for origin in (path, pd.read_csv(path)):
+        assert read(origin, listed=["shop"], categories=["shop"])[1]["shop"] == cells
+
+
 @pytest.mark.parametrize("kind", ["s{}", "{}", "Straße {}", "{:08x}-a"])
 def test_a_key_with_very_many_levels(table, kind):
     cells = [kind.format(n * 7919 % 5000) for n in range(10_000)]

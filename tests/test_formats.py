@@ -18,6 +18,7 @@ from reader_support import last_fix, read, refused
 from support import random_frame, values
 
 import gdfit
+from gdfit.model.model_file import model_bytes
 from gdfit.reading.formats.source import Source
 from gdfit.reading.formats.workbook import sheet_as_text
 
@@ -105,13 +106,15 @@ def test_partitions_are_columns(tmp_path, writer):
 @pytest.mark.parametrize("writer", ["CSV", "JSON lines", "Parquet", "xlsx"])
 def test_predictions_copy_the_rows_of_small_partitioned_shards(cli, table, tmp_path, writer):
     result = gdfit.fit(FRAME)
-    result.model.save(model := tmp_path / "model.json") if hasattr(result.model, "save") else 0
+    model = table(model_bytes(result.model), "model.json")
     frame = FRAME.sort_values("kind", kind="stable")
     for kind, rows in frame.groupby("kind"):
         (folder := tmp_path / f"new/kind={kind}").mkdir(parents=True)
         for at, half in enumerate([rows[:7], rows[7:].iloc[:, ::-1]]):
             (folder / str(at)).write_bytes(WRITERS[writer](half.drop(columns="kind")))
-    found = pd.read_csv(io.StringIO(cli("predict", model, folder.parent).stdout), sep=None, engine="python")
+    found = pd.read_csv(
+        io.StringIO(cli("predict", model, folder.parent).stdout), sep=None, engine="python"
+    )
     assert found[frame.columns].to_numpy().tolist() == frame.to_numpy().tolist()
     assert found["prediction"].tolist() == pytest.approx(result.predict(frame)["prediction"])
 

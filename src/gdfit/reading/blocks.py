@@ -9,7 +9,7 @@ import numpy as np
 from gdfit.common.rows import MAX_MAGNITUDE, MISSING_LEVEL, Category, Flags, Floats, Indices, Rows
 from gdfit.reading.cells.arrays import arrow_of, empty_matrix
 from gdfit.reading.cells.dates import are_compact, could_be_compact
-from gdfit.reading.evidence import ID_SAMPLE, Evidence, Example, Spot, few
+from gdfit.reading.evidence import ID_SAMPLE, MAX_EXACT, Evidence, Example, Spot, few
 from gdfit.reading.formats.shard import Parsed
 from gdfit.reading.jobs import Cut, parse_job
 from gdfit.reading.judging.closing import TAIL_ROWS, Ending, merge_endings
@@ -176,6 +176,8 @@ class _Checker:
         for line in np.flatnonzero(could_be_compact(low, high)).tolist():
             if are_compact(values := present(line)):
                 evidence.profile(order[line]).orders["ymd"] += len(values)
+        for line in np.flatnonzero(np.maximum(-low, high) > MAX_EXACT).tolist():
+            evidence.profile(order[line]).is_long = True
         for line, at in enumerate(order):
             if columns[at].may_be_id:
                 values = present(line)

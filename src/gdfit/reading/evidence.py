@@ -12,6 +12,7 @@ from gdfit.reading.cells.forms import Form, marker_key
 from gdfit.reading.judging.closing import Ending, merge_endings
 
 FEW_WORDS = 10  # so many different words in a number column can still be named one by one
+MAX_EXACT = 2**53 - 1
 ID_SAMPLE = 2000  # of a column's smallest values, which show whether its values repeat
 
 
@@ -45,6 +46,7 @@ class Profile:
     odd: int = 0  # cells that the plan cannot read
     odd_words: set[str] | None = field(default_factory=set)
     orders: Counter[str] = field(default_factory=Counter)  # real dates, read in each order
+    is_long: bool = False  # has numbers past MAX_EXACT, of which floats lose the last digits
     smallest: Floats = field(default_factory=lambda: np.empty(0))
 
     def add(self, other: Self) -> None:
@@ -52,6 +54,7 @@ class Profile:
         self.forms.update(other.forms)
         self.orders.update(other.orders)
         self.odd += other.odd
+        self.is_long |= other.is_long
         self.words = _united(self.words, other.words)
         self.odd_words = _united(self.odd_words, other.odd_words)
         if self.levels is not None and other.levels is not None:

@@ -1,7 +1,7 @@
 """Names a table's columns and gives each its role: target, feature, weight, key or left out."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -50,7 +50,7 @@ class Choice:
     keys: list[int]
     ignored: list[int]
     numbers: list[int]
-    categories: list[int]
+    categories: list[int]  # whose numbers are only names, a cluster's too
     is_fixed: bool  # by a formula, so that no feature can be left out
 
     @classmethod
@@ -89,7 +89,10 @@ class Choice:
         single = [at for at in (choice.target, choice.weight) if at is not None]
         if len({*single, *choice.wanted}) < len(single) + len(choice.wanted):
             raise GdfitError(f"{table.name}: target, weight and features must be different columns")
-        return choice
+        cluster = one(data.cluster)
+        if cluster is None or cluster in choice.wanted:
+            return choice
+        return replace(choice, categories=[*choice.categories, cluster])
 
     @cached_property
     def wanted(self) -> set[int]:
@@ -157,8 +160,9 @@ def kinds_of(table: Opened, choice: Choice, profiles: list[Profile]) -> list[Kin
             kind = "number"
         elif at in table.types.categories and kind != "empty":
             kind = "many" if profile.levels is None else "category"
-        elif at in choice.categories and kind == "number" and bare < profile.filled:
-            kind = "category"
+        elif at in choice.categories and kind == "number":
+            if bare < profile.filled or profile.is_long:
+                kind = "category"
         elif at in choice.categories and is_compact_dates(profile):
             kind = "number"
         kinds.append(kind)

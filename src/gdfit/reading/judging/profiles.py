@@ -11,7 +11,7 @@ from gdfit.reading.cells.arrays import strings_of
 from gdfit.reading.cells.dates import are_compact, could_be_compact
 from gdfit.reading.cells.forms import is_missing, marker_key
 from gdfit.reading.cells.shapes import count_forms
-from gdfit.reading.evidence import Evidence, Profile
+from gdfit.reading.evidence import MAX_EXACT, Evidence, Profile
 from gdfit.reading.judging.columns import may_be_id
 from gdfit.reading.judging.kinds import needs_levels
 from gdfit.reading.judging.notations import EITHER_ORDER
@@ -57,6 +57,7 @@ def _add_values(profile: Profile, cells: list[str]) -> None:
     found = (as_number(cell) for cell in cells if not is_missing(cell))
     values = np.array([value for value in found if value is not None])
     values = profile.smallest = np.sort(values[np.isfinite(values)])
+    profile.is_long = bool((np.abs(values) > MAX_EXACT).any())
     if len(values) and could_be_compact(values[:1], values[-1:])[0] and are_compact(values):
         profile.orders["ymd"] = profile.filled
 
@@ -65,7 +66,7 @@ def scanned_profiles(plan: Plan, evidence: Evidence, earlier: list[Profile]) -> 
     """The profiles that a scan gave. Columns that it did not watch keep their earlier ones."""
     profiles = earlier.copy()
     for at in plan.columns:
-        profiles[at] = Profile()
+        profiles[at] = Profile(is_long=earlier[at].is_long)  # which a column of text cannot show
         if at in evidence.profiles:
             profiles[at].add(evidence.profiles[at])
     for (at, form), count in evidence.plain.items():
