@@ -101,7 +101,8 @@ class LevelIndex:
     def _add_texts(self, keys: Category) -> Indices:
         assert isinstance(self.levels, list)
         codes = self._of_texts(keys.levels)
-        unknown = np.flatnonzero(codes < 0)
+        is_present = np.bincount(keys.codes, minlength=len(codes)) > 0
+        unknown = np.flatnonzero((codes < 0) & is_present)
         strangers = [keys.levels[at] for at in unknown.tolist()]
         new = range(len(self), len(self) + len(strangers))
         self._positions.update(zip(strangers, new, strict=True))
