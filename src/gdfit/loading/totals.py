@@ -1,5 +1,6 @@
 """Totals of some columns for each of very many codes, such as the levels of a category."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
@@ -11,7 +12,8 @@ from gdfit.loading.families import Families
 from gdfit.model.variables import Variable, name_of
 
 MAX_TOTALS = 500_000_000  # 4 GB
-_WAITING_ROWS = 200_000
+_WAITING_ROWS = 250_000
+_CODES_A_ROW = 4  # up to which a fresh table for the waiting rows costs less than adding each row
 
 
 class Entry(NamedTuple):
@@ -67,14 +69,22 @@ class Totals:
         columns, size = self.shape
         if self._table is None:
             self._table = np.zeros((columns + 1, size))  # the last takes what has no column
-        # An entry at a time, so that its part of the table stays in the processor's cache.
-        for alike in zip(*(entries for _, entries in self.waiting), strict=True):
-            for (codes, _), (column, values) in zip(self.waiting, alike, strict=True):
-                if not isinstance(column, int):
-                    np.add.at(self._table.reshape(-1), column * size + codes, values)
-                elif size < len(codes):  # summing block by block also loses fewer digits
-                    self._table[column] += np.bincount(codes, values, size)
-                else:
-                    np.add.at(self._table[column], codes, values)
-        self.waiting = []
+        if not self.waiting:
+            return self._table
+        runs, entries = zip(*self.waiting, strict=True)
+        codes, self.waiting = _joined(runs), []
+        # A column at a time, so that its part of the table stays in the processor's cache.
+        for alike in zip(*entries, strict=True):
+            column, values = alike[0].column, _joined([entry.values for entry in alike])
+            if not isinstance(column, int):
+                cells = _joined([entry.column for entry in alike]) * size + codes
+                np.add.at(self._table.reshape(-1), cells, values)
+            elif size < _CODES_A_ROW * len(codes):  # unlike `at`, this lets other threads run
+                self._table[column] += np.bincount(codes, values, size)
+            else:
+                np.add.at(self._table[column], codes, values)
         return self._table
+
+
+def _joined(runs: Sequence[Any]) -> Any:
+    return runs[0] if len(runs) == 1 else np.concatenate(runs)
