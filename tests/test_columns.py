@@ -156,6 +156,16 @@ def test_a_column_that_shows_itself_late(table, small_blocks, first, later, valu
     assert read(table(csv_of(k=cells)), missing="fill")[1]["k"][-2:] == [value, 3]
 
 
+@pytest.mark.parametrize("surveyed_bytes", [10**8, 100])
+def test_later_rows_decide_what_is_left_out(table, small_blocks, monkeypatch, surveyed_bytes):
+    small_blocks(500)
+    monkeypatch.setattr("gdfit.reading.table.SURVEYED_BYTES", surveyed_bytes)
+    shops = ["a", "b"] * 1200 + [f"s{n}" for n in range(600)]
+    result = gdfit.fit(table(csv_of(shop=shops, id=[*range(1000, 3400), *[1, 2] * 300])))
+    assert result.left_out == {"shop": "text with over 500 values"}
+    assert result.features == ["id", "x"]
+
+
 def test_late_leading_zeros_make_levels_of_the_earlier_rows(table, small_blocks):
     small_blocks(2000)
     cells = ["90210", "10001"] * 1300 + ["02134"] * 5
