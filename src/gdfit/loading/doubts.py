@@ -69,7 +69,7 @@ def digits_are_sure(problem: Problem) -> bool:
     small = np.empty(len(point))
     small[slopes] = _SMALL_EFFECT * target / problem.deviations[slopes]
     if design.intercept:  # which such slopes move, by the means of their terms
-        small[0] = np.hypot(_SMALL_EFFECT * target, np.linalg.norm(small[1:] * problem.raw[0, 1:]))
+        small[0] = _SMALL_EFFECT * target + small[1:] @ np.abs(problem.raw[0, 1:])
     return bool(np.all(errors <= _SURE * np.maximum(np.abs(thetas(point[None])[0]), small)))
 
 
