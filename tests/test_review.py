@@ -13,7 +13,7 @@ def test_a_sweep_alone_a_forged_metric_and_a_forgotten_repro(project):
     rmse = project.json("metrics/scores.json")["cv"]["rmse"]
     project.edit("metrics/scores.json", str(rmse), f"{rmse - 1e-6:.9f}")
     project.dvc("commit", "--force", "evaluate")
-    project.dvc("status", "--quiet")  # DVC accepts the forgery
+    project.dvc("status", "--quiet", "evaluate")  # DVC accepts the forgery
     project.edit("params.yaml", "[3.5, ", "[4.5, ")
     report = project.gdfit("report", "--fail-if-worse", "5%", fails=True).stdout
     assert report.startswith("## Out of date")
