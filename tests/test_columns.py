@@ -163,7 +163,7 @@ def test_later_rows_decide_what_is_left_out(table, small_blocks, monkeypatch, su
     shops = ["a", "b"] * 1200 + [f"s{n}" for n in range(600)]
     result = gdfit.fit(table(csv_of(shop=shops, id=[*range(1000, 3400), *[1, 2] * 300])))
     assert result.left_out == {"shop": "text with over 500 values"}
-    assert result.features == ["id", "x"]
+    assert list(result.theta) == ["intercept", "id", "x"]
 
 
 def test_late_leading_zeros_make_levels_of_the_earlier_rows(table, small_blocks):
