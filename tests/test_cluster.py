@@ -28,7 +28,7 @@ LOOPBACK = {
 
 @pytest.fixture(autouse=True)
 def small_parts(monkeypatch):
-    monkeypatch.setattr("gdfit.reading.formats.text.PART_BYTES", 2**15)
+    monkeypatch.setattr("gdfit.reading.formats.text.PART_BYTES", 2**13)
     monkeypatch.setattr("gdfit.reading.formats.typed.PART_CELLS", 2**14)
 
 

@@ -18,6 +18,9 @@ from gdfit.reading.formats.text_piece import TextPiece
 
 BLOCK_BYTES = 4 * 2**20
 PART_BYTES = 32 * 2**20
+# Each part sends back a sample of its rows, so a file that has enough parts gets larger ones.
+_ENOUGH_PARTS = 16
+_MAX_PART_GROWTH = 4
 _HEAD_PIECE_BYTES = 2**17
 
 _SEPARATOR_NAMES = {",": "commas", ";": "semicolons", "\t": "tabs", " ": "spaces"}
@@ -143,7 +146,8 @@ class TextShard:
         size = self.size
         if size is None or size < 2 * PART_BYTES:
             return [self]
-        step = size // round(size / PART_BYTES) + 1
+        wanted = min(max(PART_BYTES, size / _ENOUGH_PARTS), _MAX_PART_GROWTH * PART_BYTES)
+        step = size // round(size / wanted) + 1
         if carefully:
             cuts = {start for start, _ in self.source.blocks(self.separator, step, self.start)}
         else:
