@@ -144,6 +144,17 @@ def predict():
     show("`gdfit predict`, CSV, 2M × 20", results)
 
 
+def levels():
+    file = table("2000000x10-panel.csv")
+    with TemporaryDirectory() as folder:
+        scorings = {}
+        for name, formula in (("gdfit", "y ~ c0 * C(firm)"), ("itself with 2 terms", "y ~ c0")):
+            out = Path(folder, name)
+            run("gdfit", "fit", file, "--formula", formula, "--out", out)
+            scorings[name] = lambda out=out: run("gdfit", "score", out / "models/model.json", file)
+        show("`gdfit score`, 2M rows, 400 terms of levels", in_turns(scorings, 3))
+
+
 def growth():
     sizes = {"gdfit": gdfit_fit(table(HUGE)), "itself on 2M rows": gdfit_fit(table(LARGE))}
     show("`gdfit fit`, CSV, 20M × 20", in_turns(sizes, 3))
@@ -212,7 +223,7 @@ if __name__ == "__main__":
     from reading import reading
 
     fits = (text, floor, formats, reading, lasso, panels, arrays)
-    every = (*fits, predict, growth, experiment, experiments)
+    every = (*fits, predict, levels, growth, experiment, experiments)
     groups = {group.__name__: group for group in every}
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     # Some packages ship files that do not compile, so the exit status says nothing.

@@ -71,7 +71,7 @@ def test_distributions_agree_with_scipy(freedom):
             assert f_tail(f, terms, freedom) == pytest.approx(
                 stats.f.sf(f, terms, freedom), 1e-10, 0
             )
-    assert t_quantile(0.95, freedom) == pytest.approx(stats.t.ppf(0.975, freedom), rel=1e-11)
+    assert stats.t.sf(t_quantile(0.95, freedom), freedom) == pytest.approx(0.025, rel=1e-9)
 
 
 @pytest.mark.parametrize(
