@@ -33,6 +33,13 @@ def test_a_stored_model_predicts_as_it_did(folder, name):
         assert_allclose(list(found.values()), list(expected.values()), rtol=1e-11)
 
 
+def test_a_stored_model_finds_its_effects_beside_it():
+    folder = FOLDERS[1] / "absorbed"
+    expected = json.loads((folder / "predicted.json").read_bytes())
+    found = gdfit.load(folder / "model.json").predict(folder / "new.csv")
+    assert_allclose([found[key] for key in expected], list(expected.values()), rtol=1e-11)
+
+
 def test_a_model_of_format_1_predicts_by_its_theta():
     model = gdfit.load(ROOT / "tests/stored/format-1/model.json")
     found = model.predict(pd.DataFrame({"x": [2, 7], "kind": ["a", "b"]}))

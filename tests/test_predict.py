@@ -14,7 +14,7 @@ from gdfit.scoring.points import at_points
 
 FRAME = random_frame(0, columns=2, levels=3)
 EXPECTED = matrices(FRAME)[0] @ least_squares(FRAME)
-STORED = ROOT / "tests/stored/format-1"
+STORED = ROOT / "tests/stored"
 
 
 @pytest.fixture(scope="module")
@@ -135,8 +135,9 @@ def test_a_point_that_cannot_be_predicted_gets_a_reason():
     assert unseen["prediction"] is None and "never seen" in unseen["reason"]
 
 
-def test_stored_params_of_format_1_open(monkeypatch):
-    monkeypatch.chdir(STORED)
+@pytest.mark.parametrize("folder", ["format-1", "format-2"])
+def test_stored_params_open(monkeypatch, folder):
+    monkeypatch.chdir(STORED / folder)
     params = read_params()
     assert (params.alpha, params.method, params.predict.at) == (
         0.02,
