@@ -8,7 +8,9 @@ import numpy as np
 from gdfit.common.errors import GdfitError
 from gdfit.common.params import Descent
 from gdfit.common.rows import Floats
-from gdfit.model.folds import Folds, Groups, Validation
+from gdfit.common.threads import cores, pool
+from gdfit.model.absorption import Training
+from gdfit.model.folds import Folds, Groups
 from gdfit.model.model import Penalty
 from gdfit.model.problem import Problem
 from gdfit.solving.penalised import optima_along
@@ -17,6 +19,7 @@ from gdfit.solving.units import StandardUnits
 PENALTIES = 100
 _RIDGES = (1e3, 1e-6)  # from one that leaves nearly nothing of theta, to one that leaves it all
 _DEPTH = 1e-3  # the last lasso over the first, as in scikit-learn
+_TERMS_FOR_THREADS = 500
 _DEEPEST = 1e-8
 _HARMLESS = 0.1  # of the residual's deviation: a bias that adds 1% to the MSE
 
@@ -40,7 +43,7 @@ class Search:
         self._folds = folds
         self._problem = folds.problem(folds.training, penalised=True)
         self.penalties = _path(self._problem, settings)
-        self._errors: dict[tuple[tuple[int, ...], int], Floats] = {}
+        self._errors: dict[Training, dict[int, Floats]] = {}
         if not folds.validations(folds.training):
             raise GdfitError(
                 "a penalty of auto is chosen by cross-validation, which needs at least 2 folds",
@@ -60,19 +63,29 @@ class Search:
         return Curve(self.penalties, errors, self._optima(StandardUnits(self._problem)))
 
     def _squared_errors(self, groups: Groups) -> Floats:
-        return np.asarray(np.sum([self._errors_of(v) for v in self._folds.validations(groups)], 0))
+        folds = self._folds
+        wanted = [(tuple(v.training), v.scored) for v in folds.validations(groups)]
+        if any(training not in self._errors for training, _ in wanted):
+            # If one fold's own choice is asked for, the others' will be too.
+            is_nested = list(groups) != list(folds.training)
+            trainings = folds.trainings()[1:] if is_nested else []
+            self._fit_paths([*(training for training, _ in wanted), *trainings])
+        return np.asarray(np.sum([self._errors[t][scored] for t, scored in wanted], axis=0))
 
-    def _errors_of(self, validation: Validation) -> Floats:
-        folds, training = self._folds, tuple(validation.training)
-        if (training, validation.scored) not in self._errors:
-            problem = folds.problem(training, penalised=True)
-            units = StandardUnits(problem)
-            coefficients = units.coefficients(self._optima(units))
-            for group in set(folds.training) - set(training):
-                if folds.counts[group]:
-                    errors = folds.squared_error(problem.design, coefficients, [group])
-                    self._errors[training, group] = errors
-        return self._errors[training, validation.scored]
+    def _fit_paths(self, trainings: list[Training]) -> None:
+        new = [training for training in dict.fromkeys(trainings) if training not in self._errors]
+        # On few terms the time goes to Python itself, which threads would only slow.
+        with pool(cores() if len(self._problem.kept) >= _TERMS_FOR_THREADS else 1) as executor:
+            self._errors |= zip(new, executor.map(self._errors_of_path, new), strict=True)
+
+    def _errors_of_path(self, training: Training) -> dict[int, Floats]:
+        """Fits these groups, and gives each other fold's squared errors along the path."""
+        folds = self._folds
+        problem = folds.problem(training, penalised=True)
+        units = StandardUnits(problem)
+        coefficients = units.coefficients(self._optima(units))
+        others = set(folds.filled(folds.training)) - set(training)
+        return {g: folds.squared_error(problem.design, coefficients, [g]) for g in others}
 
     def _optima(self, units: StandardUnits) -> Floats:
         ridges, lassos = np.array(self.penalties).T
