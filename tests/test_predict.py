@@ -61,6 +61,15 @@ def test_no_copied_text_opens_as_a_formula(saved, table):
     assert copied == [f"'{cell}" for cell in ["=cmd", *risky]] + safe
 
 
+def test_a_word_for_a_gap_among_numbers_opens_as_no_formula(saved, table):
+    path = table("c0,c1,kind\n-1.5,2,level a\n=gap,-2,level a\n")
+    text = predicted(saved, path, missing="drop", missing_values=["=gap"])
+    assert [row[:2] for row in csv.reader(io.StringIO(text))][1:] == [
+        ["-1.5", "2"],
+        ["'=gap", "-2"],
+    ]
+
+
 def test_missing_values_are_refused_or_left_empty(saved, table):
     path = table("c0,c1,kind\n1,2,level a\n1,,level a\n1e6,2,level b\n")
     with pytest.raises(gdfit.GdfitError, match="line 3, column 'c1'"):

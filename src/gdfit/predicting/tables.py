@@ -7,6 +7,7 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from gdfit.common.params import Reading, validated
+from gdfit.common.rows import Roles, Rows
 from gdfit.model.model import Model
 from gdfit.model.prediction import Columns, predicted
 from gdfit.model.terms import columns_in
@@ -61,15 +62,23 @@ def write_predictions(model: Model, origin: object, reading: Reading, out: Binar
         while name in header:
             name = f"new_{name}"
         header.append(name)
-    added_at = range(len(table.header), len(header))
 
     def as_lines(block: Block) -> memoryview:
         added = [csv_text.numbers(v, decimal) for v in _of_block(model, missing, block).values()]
-        return csv_text.lines([*block.texts(), *added], separator, added_at)
+        numeric = {*_bare_numbers(table.roles, block.rows), *range(len(table.header), len(header))}
+        return csv_text.lines([*block.texts(), *added], separator, numeric)
 
     out.write(csv_text.header(header, separator))
     for lines in table.each(as_lines):
         out.write(lines)
+
+
+def _bare_numbers(roles: Roles, rows: Rows) -> list[int]:
+    """The positions of the columns whose every cell was read as a number, and so is no formula."""
+    gaps = np.isnan(rows.numbers).any(axis=1)
+    whole = {name for name, has_gap in zip(rows.names, gaps, strict=True) if not has_gap}
+    bare = {name for name in whole if "unit" not in roles.formats.get(name, {})} - {*roles.dates}
+    return [at for at, name in enumerate(roles.columns) if name in bare]
 
 
 def preamble(model: Model) -> list[str]:
