@@ -75,8 +75,7 @@ def write_predictions(model: Model, origin: object, reading: Reading, out: Binar
 
 def _bare_numbers(roles: Roles, rows: Rows) -> list[int]:
     """The positions of the columns whose every cell was read as a number, and so is no formula."""
-    gaps = np.isnan(rows.numbers).any(axis=1)
-    whole = {name for name, has_gap in zip(rows.names, gaps, strict=True) if not has_gap}
+    whole = {name for name in rows.names if not np.isnan(rows.column(name)).any()}
     bare = {name for name in whole if "unit" not in roles.formats.get(name, {})} - {*roles.dates}
     return [at for at, name in enumerate(roles.columns) if name in bare]
 
