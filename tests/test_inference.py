@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 import statsmodels.api as sm
 from numpy.testing import assert_allclose
-from scipy import stats
+from scipy import special, stats
 from support import matrices, random_frame, values
 
 import gdfit
@@ -68,9 +68,9 @@ def test_distributions_agree_with_scipy(freedom):
         assert t_tails(t, freedom) == pytest.approx(2 * stats.t.sf(t, freedom), rel=1e-10, abs=0)
     for terms in (2, 7, 2000):
         for f in (1e-6, 0.99, 1, 1.2, 2):
-            assert f_tail(f, terms, freedom) == pytest.approx(
-                stats.f.sf(f, terms, freedom), 1e-10, 0
-            )
+            # In older SciPy, stats.f.sf loses digits at many degrees of freedom.
+            tail = special.betaincc(terms / 2, freedom / 2, terms * f / (terms * f + freedom))
+            assert f_tail(f, terms, freedom) == pytest.approx(tail, rel=1e-10, abs=0)
     assert stats.t.sf(t_quantile(0.95, freedom), freedom) == pytest.approx(0.025, rel=1e-9)
 
 
