@@ -1,11 +1,9 @@
 """`lasso: auto` with its nested score, against peers that only choose and fit."""
 
 import json
-import shutil
-import subprocess
 import sys
 
-from run import gdfit_fit, in_turns, run, show, table
+from run import gdfit_fit, has_r_package, in_turns, run, show, table
 
 TABLES = {
     "2M × 20": "2000000x20-sparse.csv",
@@ -16,11 +14,6 @@ TABLES = {
 ALLOWED_EXCESS = 1.02  # the folds differ, and only gdfit's score is nested
 
 
-def has_glmnet():
-    check = ["Rscript", "-e", "library(glmnet); library(data.table)"]
-    return shutil.which("Rscript") and not subprocess.run(check, capture_output=True).returncode
-
-
 def lasso():
     for title, name in TABLES.items():
         file = table(name)
@@ -28,7 +21,7 @@ def lasso():
             "gdfit": gdfit_fit(file, "--lasso", "auto"),
             "polars + LassoCV": lambda f=file: run(sys.executable, "peers.py", "polars_lassocv", f),
         }
-        if has_glmnet():
+        if has_r_package("glmnet"):
             contestants["fread + cv.glmnet"] = lambda f=file: run("Rscript", "lasso.R", f)
         first = {peer: once() for peer, once in contestants.items()}
         ours = json.loads(first.pop("gdfit")[2])["scores"]["cv"]["mse"]

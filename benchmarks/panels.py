@@ -4,11 +4,9 @@ gdfit's time includes five folds of cross-validation. The peers fit once.
 """
 
 import json
-import shutil
-import subprocess
 import sys
 
-from run import agree, gdfit_fit, in_turns, run, show, table
+from run import agree, gdfit_fit, has_r_package, in_turns, run, show, table
 
 NUMBERS = [f"c{column}" for column in range(10)]
 ABSORBED = f"y ~ {' + '.join(NUMBERS)} | person + firm"
@@ -19,11 +17,6 @@ WORK = (
 )
 
 
-def has_fixest():
-    check = ["Rscript", "-e", "library(fixest); library(data.table)"]
-    return shutil.which("Rscript") and not subprocess.run(check, capture_output=True).returncode
-
-
 def panels():
     for work, name, formula, errors in WORK:
         given = (table(name), formula, errors)
@@ -32,7 +25,7 @@ def panels():
             "gdfit": gdfit_fit(given[0], "--formula", formula, flag, errors),
             "polars + pyfixest": lambda g=given: run(sys.executable, "peers.py", "pyfixest", *g),
         }
-        if has_fixest():
+        if has_r_package("fixest"):
             contestants["fread + fixest"] = lambda g=given: run("Rscript", "panels.R", *g)
         exact = json.loads(contestants["gdfit"]()[2])["exact"]
         ours = [exact[key][column] for key in ("theta", "stderr") for column in NUMBERS]

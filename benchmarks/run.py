@@ -43,6 +43,12 @@ def run(*command, folder=HERE):
         return seconds, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3), out.read()
 
 
+def has_r_package(name):
+    """Whether Rscript can load it, and data.table to read the file."""
+    check = ["Rscript", "-e", f"library({name}); library(data.table)"]
+    return shutil.which("Rscript") and not subprocess.run(check, capture_output=True).returncode
+
+
 def table(name):
     if not (TABLES / name).exists():
         run(sys.executable, "tables.py", name)

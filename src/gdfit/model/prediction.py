@@ -23,6 +23,7 @@ from gdfit.model.variables import (
 )
 
 Columns = dict[str, Floats]
+Unknowns = dict[Variable, Flags]
 
 
 def respelled(model: Model, rows: Rows) -> Rows:
@@ -51,7 +52,7 @@ def unseen(model: Model, category: Variable, rows: Rows) -> Flags:
     return category_of(category, rows).recoded(list(model.design.shares[category])) < 0
 
 
-def unknowns(model: Model, rows: Rows) -> dict[Variable, Flags]:
+def unknowns(model: Model, rows: Rows) -> Unknowns:
     """For each variable that has any, the rows with a gap or with a level that is new."""
     found = {}
     for variable in [*variables_in(model.used_design.terms), *model.effects]:
@@ -64,10 +65,10 @@ def unknowns(model: Model, rows: Rows) -> dict[Variable, Flags]:
     return found
 
 
-def predictable(model: Model, rows: Rows, missing: str) -> Flags:
+def predictable(model: Model, rows: Rows, unknown: Unknowns, missing: str) -> Flags:
     """The rows that get a prediction. Raises a `RowError` for one that the policy refuses."""
     usable = np.ones(len(rows), bool)
-    for variable, flags in unknowns(model, rows).items():
+    for variable, flags in unknown.items():
         if missing == "drop":
             usable &= ~flags
         elif missing == "error":
@@ -103,11 +104,13 @@ def _refusal(model: Model, rows: Rows, variable: Variable, row: int) -> RowError
 def predicted(model: Model, rows: Rows, missing: str) -> Columns:
     """The columns that `gdfit predict` adds, in the target's own units; NaN for a dropped row."""
     rows = respelled(model, rows)
-    usable = predictable(model, rows, missing)
+    unknown = unknowns(model, rows)
+    usable = predictable(model, rows, unknown, missing)
     with np.errstate(all="ignore"):
         fitted = {"prediction": model.fitted(rows)} | model.intervals(rows)
         columns = {name: in_units(model.design.target, values) for name, values in fitted.items()}
-        columns["outside_data"] = (model.outside(rows) | _untrained(model, rows)).astype(float)
+        outside = model.outside(rows) | _untrained(model, rows, unknown)
+        columns["outside_data"] = outside.astype(float)
     overflowing = usable & (np.isnan(columns["prediction"]) | np.isinf([*columns.values()]).any(0))
     if overflowing.any():
         problem = "far outside the data: the prediction overflows. Correct or remove the row"
@@ -119,12 +122,12 @@ class OverflowingError(RowError):
     """A prediction past the range of a float64."""
 
 
-def _untrained(model: Model, rows: Rows) -> Flags:
+def _untrained(model: Model, rows: Rows, unknown: Unknowns) -> Flags:
     """The rows with a level, or a gap in a column, that no training row had."""
     design = model.design
     indicated = {name_of(variable) for variable in variables_in(design.terms)}
     untrained = np.zeros(len(rows), bool)
-    for variable, flags in unknowns(model, rows).items():
+    for variable, flags in unknown.items():
         if is_category(variable):
             untrained |= unseen(model, variable, rows)
         elif name_of(gap_of(variable)) not in indicated:

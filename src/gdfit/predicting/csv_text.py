@@ -23,12 +23,6 @@ def _bytes(cells: pa.Array) -> memoryview:
     return memoryview(data or b"")[offsets[0] : offsets[-1]]
 
 
-def first_with(cells: pa.Array, text: str) -> int | None:
-    if not len(cells) or text.encode() not in bytes(_bytes(cells)):
-        return None
-    return next(row for row, cell in enumerate(cells.to_pylist()) if text in (cell or ""))
-
-
 def numbers(values: Floats, decimal: str) -> pa.Array:
     """The shortest text that reads back exactly; NaN as an empty cell."""
     present = pa.py_buffer(np.packbits(~np.isnan(values), bitorder="little"))

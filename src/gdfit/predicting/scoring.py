@@ -13,7 +13,7 @@ from gdfit.common.params import Reading
 from gdfit.common.rows import Flags, Floats, Rows
 from gdfit.model.factor import Factor, merged
 from gdfit.model.model import Model
-from gdfit.model.prediction import predictable, respelled, unknowns, unseen
+from gdfit.model.prediction import Unknowns, predictable, respelled, unknowns, unseen
 from gdfit.model.score import Score, explained
 from gdfit.model.variables import (
     RowError,
@@ -101,7 +101,8 @@ def _of_block(model: Model, missing: str, block: Block) -> _Sums:
         if missing == "error" and np.isnan(actual).any():
             problem = f"column {name_of(untransformed(target))!r}: the value is missing"
             raise RowError(int(np.isnan(actual).argmax()), problem, missing="drop")
-        scored = predictable(model, rows, missing) & ~np.isnan(actual) & (weights > 0)
+        unknown = unknowns(model, rows)
+        scored = predictable(model, rows, unknown, missing) & ~np.isnan(actual) & (weights > 0)
         fitted = model.fitted(rows)
         own_units = in_units(target, fitted) - numbers_of(untransformed(target), rows)
         errors = np.column_stack([(fitted - actual) ** 2, np.abs(fitted - actual), own_units**2])
@@ -110,10 +111,10 @@ def _of_block(model: Model, missing: str, block: Block) -> _Sums:
             factor = Factor.of(errors[scored], actual[scored], weights[scored])
     count = int(scored.sum())
     squared_weight = float(weights[scored] @ weights[scored])
-    ranges = {
-        c: [float(v.min()), float(v.max())] for c, v in _ranged(model, rows).items() if len(v)
-    }
-    return _Sums(count, len(rows) - count, factor, squared_weight, ranges, _outside(model, rows))
+    ranged = _ranged(model, rows)
+    ranges = {c: [float(v.min()), float(v.max())] for c, v in ranged.items() if len(v)}
+    outside = _outside(model, rows, ranged, unknown)
+    return _Sums(count, len(rows) - count, factor, squared_weight, ranges, outside)
 
 
 def _ranged(model: Model, rows: Rows) -> dict[str, Floats]:
@@ -123,11 +124,13 @@ def _ranged(model: Model, rows: Rows) -> dict[str, Floats]:
     return {column: values[~np.isnan(values)] for column, values in columns if column in wanted}
 
 
-def _outside(model: Model, rows: Rows) -> Counter[str]:
+def _outside(
+    model: Model, rows: Rows, ranged: dict[str, Floats], unknown: Unknowns
+) -> Counter[str]:
     flags: dict[str, Flags] = {}
-    for column, values in _ranged(model, rows).items():
+    for column, values in ranged.items():
         low, high = model.ranges.get(column, (-np.inf, np.inf))
         flags[column] = (values < low) | (values > high)
-    for variable in filter(is_category, unknowns(model, rows)):
+    for variable in filter(is_category, unknown):
         flags[name_of(variable)] = unseen(model, variable, rows)
     return +Counter({name: int(rows_out.sum()) for name, rows_out in flags.items()})

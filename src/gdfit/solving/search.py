@@ -19,9 +19,9 @@ from gdfit.solving.units import StandardUnits
 PENALTIES = 100
 _RIDGES = (1e3, 1e-6)  # from one that leaves nearly nothing of theta, to one that leaves it all
 _DEPTH = 1e-3  # the last lasso over the first, as in scikit-learn
-_TERMS_FOR_THREADS = 500
 _DEEPEST = 1e-8
 _HARMLESS = 0.1  # of the residual's deviation: a bias that adds 1% to the MSE
+_TERMS_FOR_THREADS = 500  # from here on, a path's time is mostly BLAS
 
 
 @dataclass(frozen=True)
