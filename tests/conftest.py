@@ -55,7 +55,7 @@ def small_blocks(monkeypatch):
     def use(block_bytes=512, sample_rows=50):
         monkeypatch.setattr("gdfit.reading.formats.text.BLOCK_BYTES", block_bytes)
         monkeypatch.setattr("gdfit.reading.formats.typed.BLOCK_CELLS", block_bytes // 8)
-        monkeypatch.setattr("gdfit.loading.sample.SAMPLE_ROWS", sample_rows)
+        monkeypatch.setattr("gdfit.loading.tallying.sample.SAMPLE_ROWS", sample_rows)
 
     return use
 

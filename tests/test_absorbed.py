@@ -12,7 +12,7 @@ from support import assert_same_figures, contents, figures, run_stages
 import gdfit
 from gdfit import GdfitError
 from gdfit.common.params import Split
-from gdfit.loading.dealing import groups
+from gdfit.loading.splits.dealing import groups
 
 AUTO = {"data.target": None, "method": "auto", "alpha": "auto"}
 
@@ -244,7 +244,7 @@ def test_sparsely_connected_categories_converge_or_say_that_they_did_not(monkeyp
     assert result.theta["x"] == pytest.approx(
         within["x"] @ within["y"] / (within["x"] ** 2).sum(), 1e-9
     )
-    monkeypatch.setattr("gdfit.loading.level_system.MAX_STEPS", 20)
+    monkeypatch.setattr("gdfit.loading.absorbing.level_system.MAX_STEPS", 20)
     with pytest.raises(GdfitError, match="firm, person did not converge"):
         gdfit.fit(frame, formula="y ~ x | person + firm")
 

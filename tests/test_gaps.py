@@ -8,7 +8,7 @@ from support import values
 
 import gdfit
 from gdfit.common.params import Split
-from gdfit.loading.dealing import groups
+from gdfit.loading.splits.dealing import groups
 from gdfit.model.model_file import model_bytes
 
 pytestmark = pytest.mark.filterwarnings("error")

@@ -10,7 +10,7 @@ from support import matrices, random_frame, run, values
 
 import gdfit
 from gdfit.common.params import Split
-from gdfit.loading.dealing import groups
+from gdfit.loading.splits.dealing import groups
 
 TIGHT = {"tol": 1e-13, "max_iter": 10**6}
 

@@ -8,7 +8,7 @@ from support import matrices, random_frame
 import gdfit
 from gdfit.common.params import Data, Split
 from gdfit.loading.load import load_table
-from gdfit.loading.spans import KeyCounts
+from gdfit.loading.splits.spans import KeyCounts
 
 
 def groups_of(frame, **split):
@@ -60,13 +60,13 @@ def test_a_group_stays_in_one_fold_and_no_fold_is_empty(people, as_text):
 
 
 def test_past_the_limit_on_keys_the_counts_still_do_not_depend_on_the_order(monkeypatch):
-    monkeypatch.setattr("gdfit.loading.spans.MAX_KEYS", 200)
+    monkeypatch.setattr("gdfit.loading.splits.spans.MAX_KEYS", 200)
     keys = np.random.default_rng(0).normal(1e9, 1e6, 5000)
 
     def totals(keys):
         counts = KeyCounts.of(keys[:100])
         for block in keys[100:].reshape(-1, 100):
-            counts.absorb(KeyCounts.of(block))
+            counts.merge(KeyCounts.of(block))
         return counts.totals()
 
     (floors, counts), (other_floors, other_counts) = totals(keys), totals(np.sort(keys))

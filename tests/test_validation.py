@@ -11,7 +11,7 @@ from support import EXAMPLE, matrices, random_frame, values
 
 import gdfit
 from gdfit.common.params import Split
-from gdfit.loading.dealing import groups, sample_keys
+from gdfit.loading.splits.dealing import groups, sample_keys
 
 
 def folds_of(rows, **split):

@@ -13,7 +13,7 @@ from gdfit.figures.search import draw_search
 from gdfit.figures.style import BLUE, GREEN, GREY, ORANGE, Labels, label, png
 from gdfit.model.design import EPSILON, Design
 from gdfit.model.model import CONFIDENCE, Model
-from gdfit.model.terms import Part, Term
+from gdfit.model.terms import Atom, Term
 from gdfit.model.variables import Variable, operation_of
 from gdfit.solving.result import Fit
 
@@ -113,8 +113,8 @@ def _draw_effects(
     axes.set_xlabel(f"Change in {label(labels, design.target)}")
 
 
-def _is_indicator(part: Part) -> bool:
-    return part.level is not None or operation_of(part.variable) == "missing"
+def _is_indicator(atom: Atom) -> bool:
+    return atom.level is not None or operation_of(atom.variable) == "missing"
 
 
 def _reference(term: Term, design: Design) -> str:

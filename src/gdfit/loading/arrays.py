@@ -10,12 +10,12 @@ import numpy as np
 from gdfit.common.params import Data, Descent, Split
 from gdfit.common.rows import Floats, Indices, Roles, Rows
 from gdfit.common.threads import cores, ordered_map, pool
-from gdfit.loading.dealing import groups, sample_keys
-from gdfit.loading.sample import Draw, Sample, sample_size
+from gdfit.loading.splits.dealing import groups, sample_keys
+from gdfit.loading.tallying.sample import Draw, Sample, sample_size
 from gdfit.model.design import Design
 from gdfit.model.factor import Factor, merged, piled
 from gdfit.model.folds import Folds
-from gdfit.model.terms import INTERCEPT, Part
+from gdfit.model.terms import INTERCEPT, Atom
 
 _BLOCK_CELLS = 2**21  # enough to make the cost of a task and of its Cholesky small
 _ROWS_A_COLUMN = 32  # in a block, so that merging factors costs little beside making them
@@ -66,7 +66,7 @@ class ArraySummary:
 
     def folds(self, names: list[str], data: Data) -> Folds:
         """With an empty hold-out."""
-        terms = [INTERCEPT, *((Part(name),) for name in names)]
+        terms = [INTERCEPT, *((Atom(name),) for name in names)]
         monomials = Design.unscaled(_TARGET, terms, data.intercept)
         numbers = self.sample.drawn().rows.numbers if self.sample else np.empty((len(names) + 2, 0))
         columns = [*names, _WEIGHT, _TARGET]

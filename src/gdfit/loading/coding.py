@@ -1,4 +1,4 @@
-"""From effects to terms: which levels get a term, and which powers can be centred."""
+"""From templates to terms: which levels get a term, and which powers can be centred."""
 
 import math
 from collections.abc import Collection, Iterator, Sequence
@@ -9,7 +9,7 @@ from gdfit.common.errors import GdfitError
 from gdfit.common.names import find, listing
 from gdfit.common.rows import MAX_TERMS, MISSING_LEVEL, Roles
 from gdfit.loading.specification import Specification
-from gdfit.model.terms import INTERCEPT, Part, Term, meaning_of
+from gdfit.model.terms import INTERCEPT, Atom, Term, meaning_of
 from gdfit.model.variables import (
     WEEKDAYS,
     Variable,
@@ -79,48 +79,48 @@ def coded_terms(
     specification: Specification, levels: dict[Variable, list[str]], gaps: Collection[Variable]
 ) -> list[Term]:
     """The model's terms. A variable with gaps is followed by their indicator."""
-    codings = _codings(specification.effects, specification.intercept)
+    codings = _codings(specification.templates, specification.intercept)
     terms = [INTERCEPT]
     indicated: set[str] = set()
-    for effect in specification.effects:
-        for coding in codings[effect]:
-            parts = [p for p in effect if p.variable in coding or not is_category(p.variable)]
-            choices = [_choices(part, coding, levels) for part in parts]
+    for template in specification.templates:
+        for coding in codings[template]:
+            atoms = [p for p in template if p.variable in coding or not is_category(p.variable)]
+            choices = [_choices(atom, coding, levels) for atom in atoms]
             check_terms(len(terms) - 1 + math.prod(map(len, choices)))
-            # The first part varies fastest, as in R.
+            # The first atom varies fastest, as in R.
             terms += [term[::-1] for term in product(*choices[::-1])]
-        for indicator in (gap_of(part.variable) for part in effect if part.variable in gaps):
+        for indicator in (gap_of(atom.variable) for atom in template if atom.variable in gaps):
             if name_of(indicator) not in indicated:  # x and log(x) have the same gaps
                 indicated.add(name_of(indicator))
-                terms.append((Part(indicator),))
+                terms.append((Atom(indicator),))
     check_terms(len(terms) - 1)
     return terms
 
 
-def _choices(part: Part, coding: Coding, levels: dict[Variable, list[str]]) -> list[Part]:
-    """What stands for one part of an effect: a number itself, or a category's levels."""
-    if not is_category(part.variable):
-        return [part]
-    chosen = levels[part.variable] if coding[part.variable] else levels[part.variable][1:]
-    return [Part(part.variable, level=level) for level in chosen]
+def _choices(atom: Atom, coding: Coding, levels: dict[Variable, list[str]]) -> list[Atom]:
+    """What stands for one atom of an template: a number itself, or a category's levels."""
+    if not is_category(atom.variable):
+        return [atom]
+    chosen = levels[atom.variable] if coding[atom.variable] else levels[atom.variable][1:]
+    return [Atom(atom.variable, level=level) for level in chosen]
 
 
-def _codings(effects: Sequence[Term], intercept: bool) -> dict[Term, list[Coding]]:
-    """Codes each effect so that it adds just what the simpler ones lack, as statsmodels does.
+def _codings(templates: Sequence[Term], intercept: bool) -> dict[Term, list[Coding]]:
+    """Codes each template so that it adds just what the simpler ones lack, as statsmodels does.
 
     All the levels of a and b together span four pieces: the constant, a, b and a:b, the last
-    three without their references. An effect takes the pieces that no other has taken yet.
+    three without their references. An template takes the pieces that no other has taken yet.
     """
-    taken: set[tuple[frozenset[Part], frozenset[Variable]]] = set()
+    taken: set[tuple[frozenset[Atom], frozenset[Variable]]] = set()
     if intercept:
         taken.add((frozenset(), frozenset()))
     codings = {}
-    for effect in sorted(effects, key=len):
-        categories = [part.variable for part in effect if is_category(part.variable)]
-        numbers = frozenset(part for part in effect if not is_category(part.variable))
+    for template in sorted(templates, key=len):
+        categories = [atom.variable for atom in template if is_category(atom.variable)]
+        numbers = frozenset(atom for atom in template if not is_category(atom.variable))
         pieces = [p for p in _subsets(categories) if (numbers, frozenset(p)) not in taken]
         taken |= {(numbers, frozenset(piece)) for piece in pieces}
-        codings[effect] = _joined([dict.fromkeys(piece, False) for piece in pieces])
+        codings[template] = _joined([dict.fromkeys(piece, False) for piece in pieces])
     return codings
 
 
@@ -145,18 +145,18 @@ def centred_terms(terms: list[Term], intercept: bool, centred: Collection[Variab
         return terms
     present = set(map(meaning_of, terms if intercept else terms[1:]))
 
-    def is_spanned(parts: list[Part]) -> bool:
-        lowered = [[p._replace(power=p.power - k) for k in range(p.centred + 1)] for p in parts]
+    def is_spanned(atoms: list[Atom]) -> bool:
+        lowered = [[p._replace(power=p.power - k) for k in range(p.centred + 1)] for p in atoms]
         return all(meaning_of(choice) in present for choice in product(*lowered))
 
     def of_term(term: Term) -> Term:
-        parts = list(term)
-        for at, part in enumerate(term):
-            for count in range(1, part.power + 1) if part.variable in centred else ():
-                further = [*parts[:at], part._replace(centred=count), *parts[at + 1 :]]
+        atoms = list(term)
+        for at, atom in enumerate(term):
+            for count in range(1, atom.power + 1) if atom.variable in centred else ():
+                further = [*atoms[:at], atom._replace(centred=count), *atoms[at + 1 :]]
                 if not is_spanned(further):
                     break
-                parts = further
-        return tuple(parts)
+                atoms = further
+        return tuple(atoms)
 
     return list(map(of_term, terms))

@@ -9,20 +9,20 @@ from gdfit.common.errors import GdfitError
 from gdfit.common.rows import MAX_MAGNITUDE, MISSING_LEVEL, Rows
 from gdfit.loading.coding import centred_terms, check_terms, coded_terms, ordered_levels
 from gdfit.loading.specification import Specification
-from gdfit.loading.tally import Tally
+from gdfit.loading.tallying.tally import Tally
 from gdfit.model.design import Design
 from gdfit.model.folds import Folds
-from gdfit.model.terms import Centring, Part, Term, unique_names
+from gdfit.model.terms import Atom, Centring, Term, unique_names
 from gdfit.model.variables import RowError, Variable, name_of, numbers_of
 
 
 def centrings_for(wanted: Specification, rows: Rows, has_gaps: bool) -> dict[Variable, Centring]:
     """For the variables that are raised, multiplied or filled. No other needs a centre."""
     compound = {
-        part.variable
-        for effect in wanted.effects
-        for part in effect
-        if len(effect) > 1 or part.power > 1
+        atom.variable
+        for template in wanted.templates
+        for atom in template
+        if len(template) > 1 or atom.power > 1
     }
     return {v: _centring(v, rows) for v in wanted.numbers if has_gaps or v in compound}
 
@@ -90,7 +90,7 @@ def _check_magnitudes(folds: Folds) -> None:
         sizes = np.maximum(sizes, np.maximum(largest, np.abs(factor.shift)))
     variations = np.where(variations > 0, variations, sizes)
     usable = (sizes <= 2 * MAX_MAGNITUDE) & ((variations == 0) | (variations > 1 / MAX_MAGNITUDE))
-    for term, is_usable in zip([*monomials.terms, (Part(monomials.target),)], usable, strict=True):
+    for term, is_usable in zip([*monomials.terms, (Atom(monomials.target),)], usable, strict=True):
         if not is_usable or _digits(term, monomials) > math.log10(MAX_MAGNITUDE):
             column, name = name_of(term[0].variable), unique_names([term])[0]
             inside = "" if name == column else f" in {name}"
@@ -102,8 +102,8 @@ def _check_magnitudes(folds: Folds) -> None:
 def _digits(term: Term, design: Design) -> float:
     """How many powers of ten lie between the centred term and the raw one, at most."""
     digits = 0.0
-    for part in term:
-        centre, scale = design.centring(part.variable)
+    for atom in term:
+        centre, scale = design.centring(atom.variable)
         reach = max(abs(centre), scale)
-        digits += part.power * math.log10(max(reach, reach / scale, 1 / scale))
+        digits += atom.power * math.log10(max(reach, reach / scale, 1 / scale))
     return digits

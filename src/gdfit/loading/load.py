@@ -6,11 +6,9 @@ from dataclasses import dataclass, replace
 
 from gdfit.common.errors import GdfitError
 from gdfit.common.params import Data, Split
-from gdfit.loading.census import Batch
-from gdfit.loading.doubts import digits_are_sure, sums_by_level_suffice
-from gdfit.loading.first_pass import FirstPass, Found
+from gdfit.loading.accuracy.checks import digits_are_sure, sums_by_level_suffice
+from gdfit.loading.accuracy.measuring import measured
 from gdfit.loading.learning import drafted_design, with_learned_design
-from gdfit.loading.measuring import measured
 from gdfit.loading.passes import Passes, Spool
 from gdfit.loading.sandwich import sandwich_of
 from gdfit.loading.specification import (
@@ -19,8 +17,10 @@ from gdfit.loading.specification import (
     plain_request,
     plain_specification,
 )
-from gdfit.loading.split import Splitter, splitter_for
-from gdfit.loading.tally import TooManyLevelsError
+from gdfit.loading.splits.splitter import Splitter, splitter_for
+from gdfit.loading.tallying.census import Batch
+from gdfit.loading.tallying.first_pass import FirstPass, Found
+from gdfit.loading.tallying.tally import TooManyLevelsError
 from gdfit.model.folds import Folds
 from gdfit.model.terms import columns_in
 from gdfit.model.variables import Variable
@@ -50,7 +50,7 @@ def load_table(
     """
     request_for, specification_for = plain_request, plain_specification
     if data.formula:
-        from gdfit.loading import formula
+        from gdfit.loading.formulas import formula
 
         request_for, specification_for = formula.formula_request, formula.formula_specification
     request = request_for(data)
@@ -85,7 +85,7 @@ def _folds(
     """One pass is all that most tables need."""
     cluster = None if data.cluster is None else ("C", column_named(data.cluster, table.roles))
     coded: list[Variable] = list(dict.fromkeys([*wanted.absorbed, *filter(None, [cluster])]))
-    with Spool(columns_in(wanted.effects)) as spool:
+    with Spool(columns_in(wanted.templates)) as spool:
         will_return = bool(coded) or data.errors == "robust"
         first = FirstPass(table, splitter, coded, spool if will_return and is_local else None)
         try:
@@ -135,7 +135,7 @@ def _with_further_passes(
     """For absorbed categories, for more digits, and for robust or clustered errors."""
     plan = found.tally.plan
     if plan.specification.absorbed:
-        from gdfit.loading.absorbing import absorption_of  # it alone needs SciPy
+        from gdfit.loading.absorbing.absorber import absorption_of  # it alone needs SciPy
 
         folds = replace(folds, absorption=absorption_of(folds, passes, plan.specification.absorbed))
     problem = folds.problem(folds.training)

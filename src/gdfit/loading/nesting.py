@@ -17,7 +17,7 @@ class Nesting:
     _homes: Indices | None = None  # by level; -1 for one that has not been seen
     _is_broken: bool = False
 
-    def absorb(self, other: Self) -> None:
+    def merge(self, other: Self) -> None:
         self._is_broken |= other._is_broken
         self.waiting += other.waiting
         if other._homes is not None:

@@ -10,8 +10,8 @@ from threading import Lock
 from typing import Self, TypeVar
 
 from gdfit.common.threads import cores, ordered_map, pool
-from gdfit.loading.census import Batch, Indexes
-from gdfit.loading.split import Splitter
+from gdfit.loading.splits.splitter import Splitter
+from gdfit.loading.tallying.census import Batch, Indexes
 from gdfit.reading.table import Block, Table
 
 T = TypeVar("T")

@@ -13,13 +13,13 @@ import numpy as np
 
 from gdfit.common.errors import GdfitError
 from gdfit.common.rows import Floats, Indices
-from gdfit.loading.census import Batch
-from gdfit.loading.families import Families
 from gdfit.loading.nesting import Nesting
 from gdfit.loading.passes import Passes
-from gdfit.loading.products import Products
+from gdfit.loading.tallying.census import Batch
+from gdfit.loading.tallying.products import Products
 from gdfit.loading.totals import Entry, Totals, check_totals, family_entries
 from gdfit.model.factor import Factor, merged, triangular
+from gdfit.model.families import Families
 from gdfit.model.folds import Folds, Sandwich
 from gdfit.model.monomials import as_terms
 from gdfit.model.variables import Variable, name_of, numbers_of
@@ -85,7 +85,7 @@ def sandwich_of(
 
     if families.families:
         of_batch = partial(_squared_by_level, scorer, Families.of(folds.monomials), origin)
-        (factor,) = passes.over_training(of_batch, Products.absorb).factors(folds.monomials.terms)
+        (factor,) = passes.over_training(of_batch, Products.merge).factors(folds.monomials.terms)
         factor = as_terms(factor, folds.monomials, design)
         moved = np.outer(factor.matrix[:, 0], factor.shift[:-1] - design.shift)
         scores = (factor.matrix[:, :-1] + moved) / design.spread
@@ -122,10 +122,10 @@ class _Clusters:
     totals: Totals
     nestings: dict[Variable, Nesting]
 
-    def absorb(self, other: Self) -> Self:
-        self.totals.absorb(other.totals)
+    def merge(self, other: Self) -> Self:
+        self.totals.merge(other.totals)
         for variable, nesting in self.nestings.items():
-            nesting.absorb(other.nestings[variable])
+            nesting.merge(other.nestings[variable])
         return self
 
 
@@ -139,7 +139,7 @@ def _by_cluster(
     if (own := others.pop(cluster, None)) is not None:
         on_fit = own[-1] - scorer.coefficients @ own[:-1]
         scorer = replace(scorer, effects=others, deferred=(cluster, on_fit))
-    found = passes.over_training(partial(_of_clusters, scorer, cluster, size), _Clusters.absorb)
+    found = passes.over_training(partial(_of_clusters, scorer, cluster, size), _Clusters.merge)
     table = found.totals.table
     if own is not None:
         table[:-1] -= table[0] * own[:-1]

@@ -1,4 +1,4 @@
-"""Which model the options ask for: its target, its effects, and the columns to read for them."""
+"""Which model the options ask for: its target, its templates, and the columns to read for them."""
 
 from dataclasses import dataclass, field, replace
 from typing import Self
@@ -7,7 +7,7 @@ from gdfit.common.errors import GdfitError
 from gdfit.common.names import find, listing
 from gdfit.common.params import Column, Data
 from gdfit.common.rows import Roles
-from gdfit.model.terms import Part, Term, variables_in
+from gdfit.model.terms import Atom, Term, variables_in
 from gdfit.model.variables import Variable, is_category
 
 
@@ -22,32 +22,32 @@ class Request:
 
 @dataclass(frozen=True)
 class Specification:
-    """The model, before any row is seen. An effect is a term whose levels are still open."""
+    """The model, before any row is seen. An template is a term whose levels are still open."""
 
     target: Variable
-    effects: list[Term]
+    templates: list[Term]
     intercept: bool
     references: dict[Variable, str] = field(default_factory=dict)  # chosen reference levels
     absorbed: list[Variable] = field(default_factory=list)  # categories whose levels get no terms
 
     def can_absorb(self, category: Variable) -> bool:
         """Whether it stands on its own, and in no product."""
-        return all(len(e) == 1 for e in self.effects if category in variables_in([e]))
+        return all(len(e) == 1 for e in self.templates if category in variables_in([e]))
 
     def absorbing(self, category: Variable) -> Self:
-        """The same model. Absorbed effects average 0, so it always has an intercept."""
-        effects = [effect for effect in self.effects if effect != (Part(category),)]
+        """The same model. Absorbed templates average 0, so it always has an intercept."""
+        templates = [template for template in self.templates if template != (Atom(category),)]
         absorbed = list(dict.fromkeys([*self.absorbed, category]))
-        return replace(self, effects=effects, absorbed=absorbed, intercept=True)
+        return replace(self, templates=templates, absorbed=absorbed, intercept=True)
 
     @property
     def numbers(self) -> list[Variable]:
-        """The number variables of the effects."""
-        return [variable for variable in variables_in(self.effects) if not is_category(variable)]
+        """The number variables of the templates."""
+        return [variable for variable in variables_in(self.templates) if not is_category(variable)]
 
     @property
     def categories(self) -> list[Variable]:
-        return list(filter(is_category, variables_in(self.effects)))
+        return list(filter(is_category, variables_in(self.templates)))
 
 
 def column_named(wanted: Column, roles: Roles) -> str:
@@ -74,10 +74,10 @@ def plain_request(data: Data) -> Request:
 def plain_specification(data: Data, roles: Roles) -> Specification:
     """Without a formula: each feature as a category, or with its powers up to `degree`."""
     categories = categories_in(data, roles)
-    effects: list[Term] = []
+    templates: list[Term] = []
     for column in roles.features:
         if column in categories:
-            effects.append((Part(("C", column)),))
+            templates.append((Atom(("C", column)),))
         else:
-            effects += [(Part(column, power),) for power in range(1, data.degree + 1)]
-    return Specification(roles.target, effects, data.intercept)
+            templates += [(Atom(column, power),) for power in range(1, data.degree + 1)]
+    return Specification(roles.target, templates, data.intercept)

@@ -8,7 +8,7 @@ import numpy as np
 
 from gdfit.common.errors import GdfitError
 from gdfit.common.rows import Floats, Indices, Rows
-from gdfit.loading.families import Families
+from gdfit.model.families import Families
 from gdfit.model.variables import Variable, name_of
 
 MAX_TOTALS = 500_000_000  # 4 GB
@@ -46,7 +46,7 @@ class Totals:
     waiting: list[tuple[Indices, list[Entry]]]  # with each row's code
     _table: Floats | None = None
 
-    def absorb(self, other: Self) -> Self:
+    def merge(self, other: Self) -> Self:
         self.waiting += other.waiting
         if other._table is not None:
             self._table = self.settle() + other._table

@@ -12,9 +12,9 @@ from typing import Any, Self
 import numpy as np
 
 from gdfit.common.rows import Floats, Rows
+from gdfit.model.atom_values import AtomValues
 from gdfit.model.factor import Factor
-from gdfit.model.part_values import PartValues
-from gdfit.model.terms import Centring, Part, Term, degree_of, meaning_of, unique_names
+from gdfit.model.terms import Atom, Centring, Term, degree_of, meaning_of, unique_names
 from gdfit.model.variables import Variable, numbers_of
 
 EPSILON = float(np.finfo(float).eps)
@@ -81,7 +81,7 @@ class Design:
         return unique_names(self.terms)
 
     @cached_property
-    def positions(self) -> dict[frozenset[Part], int]:
+    def positions(self) -> dict[frozenset[Atom], int]:
         """Of the terms, by their meaning."""
         return {meaning_of(term): at for at, term in enumerate(self.terms)}
 
@@ -105,9 +105,9 @@ class Design:
         without, families = self._families
         blocks = map(self._without_levels.matrix, rows.blocks(len(without)))
         fitted = np.concatenate([np.empty(0), *(z @ coefficients[without] for z in blocks)])
-        parts, slopes = PartValues(self, rows), coefficients / self.spread
+        atoms, slopes = AtomValues(self, rows), coefficients / self.spread
         for members in families:
-            fitted += parts.sum_of([self.terms[at] for at in members], slopes[members])
+            fitted += atoms.sum_of([self.terms[at] for at in members], slopes[members])
             fitted -= slopes[members] @ self.shift[members]
         return fitted
 
@@ -116,8 +116,8 @@ class Design:
         """The positions of the terms without levels, and of those that differ only in levels."""
         without, families = [], defaultdict(list)
         for at, term in enumerate(self.terms):
-            if any(part.level is not None for part in term):
-                families[tuple(part._replace(level=None) for part in term)].append(at)
+            if any(atom.level is not None for atom in term):
+                families[tuple(atom._replace(level=None) for atom in term)].append(at)
             else:
                 without.append(at)
         return without, list(families.values())
@@ -133,12 +133,12 @@ class Design:
             columns = rows.numbers[:count]
             if not (self.fills and np.isnan(columns).any()):
                 return columns.T
-        parts = PartValues(self, rows)
+        atoms = AtomValues(self, rows)
         values = np.empty((count, len(rows)))
         for out, (first, *others) in zip(values, self.terms[1:], strict=True):
-            out[:] = parts.of(first)
-            for part in others:
-                out *= parts.of(part)
+            out[:] = atoms.of(first)
+            for atom in others:
+                out *= atoms.of(atom)
         return values.T
 
     def filled(self, variable: Variable, rows: Rows) -> Floats:
@@ -155,7 +155,7 @@ class Design:
     def _plain_columns(self) -> list[Variable] | None:
         """The terms' variables, if each term is one variable just as it stands."""
         variables = [term[0].variable for term in self.terms[1:]]
-        plain = self.terms[1:] == [(Part(variable),) for variable in variables]
+        plain = self.terms[1:] == [(Atom(variable),) for variable in variables]
         return variables if plain and not self.centrings else None
 
     # From coefficients to theta
@@ -203,10 +203,10 @@ class Design:
             return {}
         found: Shares = {}
         for at, term in enumerate(self.terms):
-            if any(part.variable in self.centrings for part in term):
+            if any(atom.variable in self.centrings for atom in term):
                 found[at] = {}
-                for choice in product(*map(self._raw_parts, term)):
-                    row = self.positions[meaning_of(part for part, _ in choice)]
+                for choice in product(*map(self._raw_atoms, term)):
+                    row = self.positions[meaning_of(atom for atom, _ in choice)]
                     found[at][row] = math.prod((share for _, share in choice), start=Fraction(1))
         return found
 
@@ -223,9 +223,9 @@ class Design:
             found[at] = {term: share / own for term, share in shares.items()}
         return found
 
-    def _raw_parts(self, part: Part) -> list[tuple[Part, Fraction]]:
-        powers = self.centring(part.variable).raw_powers(part)
-        return [(part._replace(power=power), share) for power, share in powers.items()]
+    def _raw_atoms(self, atom: Atom) -> list[tuple[Atom, Fraction]]:
+        powers = self.centring(atom.variable).raw_powers(atom)
+        return [(atom._replace(power=power), share) for power, share in powers.items()]
 
     @cached_property
     def rounding(self) -> Floats:

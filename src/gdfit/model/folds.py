@@ -15,7 +15,7 @@ from gdfit.model.effects import Effects, LevelEffects
 from gdfit.model.factor import Factor
 from gdfit.model.monomials import as_terms
 from gdfit.model.problem import Measurement, Problem
-from gdfit.model.terms import Part
+from gdfit.model.terms import Atom
 from gdfit.model.variables import Variable, is_category, numbers_of
 
 Groups = Sequence[int]
@@ -171,7 +171,7 @@ class Folds:
                 all_gaps = gaps.rows[groups].sum() == self.rows_in(groups)
                 present = np.inf if all_gaps else weight - gaps.weight[groups].sum()
             means[variable] = float(
-                centre + scale * total_of[(Part(variable, 1, centred),)] / present
+                centre + scale * total_of[(Atom(variable, 1, centred),)] / present
             )
         return means
 

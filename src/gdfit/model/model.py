@@ -12,7 +12,7 @@ from gdfit.common.rows import Flags, Floats, Roles, Rows
 from gdfit.model.design import Design
 from gdfit.model.distributions import t_quantile
 from gdfit.model.effects import Effects
-from gdfit.model.terms import Part, columns_in, variables_in
+from gdfit.model.terms import Atom, columns_in, variables_in
 from gdfit.model.variables import Variable, name_of, untransformed
 
 CONFIDENCE = 0.95
@@ -112,7 +112,7 @@ class Model:
     @cached_property
     def features(self) -> list[str]:
         """The columns that a prediction needs."""
-        return columns_in([*self.used_design.terms, tuple(map(Part, self.absorbed))])
+        return columns_in([*self.used_design.terms, tuple(map(Atom, self.absorbed))])
 
     @property
     def lacks_effects(self) -> bool:

@@ -14,7 +14,7 @@ import numpy as np
 
 from gdfit.model.design import Design
 from gdfit.model.factor import Factor
-from gdfit.model.terms import INTERCEPT, Centring, Part, Term, meaning_of, variables_in
+from gdfit.model.terms import INTERCEPT, Atom, Centring, Term, meaning_of, variables_in
 from gdfit.model.variables import Variable, gap_of, is_category
 
 # The levels of each category. A number variable that has gaps is listed too.
@@ -23,17 +23,17 @@ Found = Mapping[Variable, Collection[str]]
 
 def monomials_for(
     target: Variable,
-    effects: Sequence[Term],
+    templates: Sequence[Term],
     centrings: dict[Variable, Centring],
     found: Found,
 ) -> Design:
-    """The monomials that the effects need, as a design."""
+    """The monomials that the templates need, as a design."""
     terms = {meaning_of(INTERCEPT): INTERCEPT}
-    for effect in effects:
-        for choice in product(*(_choices(part, centrings, found) for part in effect)):
-            term = tuple(part for part in choice if part)
+    for template in templates:
+        for choice in product(*(_choices(atom, centrings, found) for atom in template)):
+            term = tuple(atom for atom in choice if atom)
             terms.setdefault(meaning_of(term), term)
-    variables = variables_in(effects)
+    variables = variables_in(templates)
     fills = {v: centrings[v].centre for v in variables if v in found and not is_category(v)}
     shares = {v: dict.fromkeys(sorted(found.get(v, ())), 0.0) for v in variables if is_category(v)}
     return Design.unscaled(
@@ -41,15 +41,15 @@ def monomials_for(
     )
 
 
-def _choices(part: Part, centrings: dict[Variable, Centring], found: Found) -> list[Part | None]:
-    """What may stand for one part of an effect; None is the constant 1."""
-    variable = part.variable
+def _choices(atom: Atom, centrings: dict[Variable, Centring], found: Found) -> list[Atom | None]:
+    """What may stand for one atom of an template; None is the constant 1."""
+    variable = atom.variable
     if is_category(variable):
-        return [None, *(Part(variable, level=level) for level in sorted(found.get(variable, ())))]
+        return [None, *(Atom(variable, level=level) for level in sorted(found.get(variable, ())))]
     if variable not in centrings:
-        return [None, part]
-    powers = [Part(variable, power, centred=power) for power in range(1, part.power + 1)]
-    return [None, *powers, Part(gap_of(variable))] if variable in found else [None, *powers]
+        return [None, atom]
+    powers = [Atom(variable, power, centred=power) for power in range(1, atom.power + 1)]
+    return [None, *powers, Atom(gap_of(variable))] if variable in found else [None, *powers]
 
 
 def as_terms(factor: Factor, monomials: Design, design: Design) -> Factor:
@@ -73,29 +73,29 @@ def _recipes(monomials: Design, design: Design) -> Iterator[dict[int, float]]:
     unseen = {v: sorted(monomials.shares[v].keys() - known) for v, known in design.shares.items()}
     for term in design.terms[1:]:
         recipe: dict[int, float] = defaultdict(float)
-        for choice in product(*(_recipe(part, monomials, design, unseen) for part in term)):
-            source = position[meaning_of(part for part, _ in choice)]
+        for choice in product(*(_recipe(atom, monomials, design, unseen) for atom in term)):
+            source = position[meaning_of(atom for atom, _ in choice)]
             recipe[source] += math.prod(share for _, share in choice)
         yield recipe
 
 
 def _recipe(
-    part: Part, monomials: Design, design: Design, unseen: Found
-) -> list[tuple[Part, float]]:
-    variable = part.variable
-    if part.level is not None:
+    atom: Atom, monomials: Design, design: Design, unseen: Found
+) -> list[tuple[Atom, float]]:
+    variable = atom.variable
+    if atom.level is not None:
         shares = design.shares[variable]
-        if part.level not in shares:
+        if atom.level not in shares:
             return []
-        strangers = (Part(variable, level=level) for level in unseen[variable])
-        return [(part, 1.0), *((stranger, shares[part.level]) for stranger in strangers)]
+        strangers = (Atom(variable, level=level) for level in unseen[variable])
+        return [(atom, 1.0), *((stranger, shares[atom.level]) for stranger in strangers)]
     if variable not in design.centrings:
-        return [(part, 1.0)]
+        return [(atom, 1.0)]
     centring = design.centrings[variable]
-    powers = centring.centred_powers(part)
-    recipe = [(Part(variable, power), share) for power, share in powers.items()]
+    powers = centring.centred_powers(atom)
+    recipe = [(Atom(variable, power), share) for power, share in powers.items()]
     if variable in monomials.fills:  # moves the gaps from the centre to the design's fill
         moved = (design.fills[variable] - centring.centre) / centring.scale
         rise = sum(share * moved**power for power, share in powers.items() if power)
-        recipe.append((Part(gap_of(variable)), rise))
+        recipe.append((Atom(gap_of(variable)), rise))
     return recipe

@@ -10,7 +10,7 @@ from gdfit.model.variables import Variable, columns_of, name_of
 Number = TypeVar("Number", Fraction, float)
 
 
-class Part(NamedTuple):
+class Atom(NamedTuple):
     """One factor of a term: a power of a number variable, or one level of a category."""
 
     variable: Variable
@@ -19,7 +19,8 @@ class Part(NamedTuple):
     level: str | None = None
 
 
-Term = tuple[Part, ...]
+Term = tuple[Atom, ...]
+Part = Atom
 INTERCEPT: Term = ()  # the empty product, 1
 
 
@@ -34,16 +35,16 @@ class Centring(NamedTuple):
         """For values with this mean, whose least and greatest lie `width` apart."""
         return cls(mean, math.ldexp(1, math.frexp(width or max(abs(mean), 1))[1] - 1))
 
-    def raw_powers(self, part: Part) -> dict[int, Fraction]:
-        """How much of each power of x the part holds, exactly."""
-        shares = _binomial(part.centred, -Fraction(self.centre))
-        unit, lowest = Fraction(self.scale) ** part.power, part.power - part.centred
+    def raw_powers(self, atom: Atom) -> dict[int, Fraction]:
+        """How much of each power of x the atom holds, exactly."""
+        shares = _binomial(atom.centred, -Fraction(self.centre))
+        unit, lowest = Fraction(self.scale) ** atom.power, atom.power - atom.centred
         return {lowest + power: share / unit for power, share in enumerate(shares)}
 
-    def centred_powers(self, part: Part) -> dict[int, float]:
-        """How much of each power of (x - centre) / scale the part holds."""
-        shares = _binomial(part.power - part.centred, self.centre / self.scale)
-        return dict(enumerate(shares, part.centred))
+    def centred_powers(self, atom: Atom) -> dict[int, float]:
+        """How much of each power of (x - centre) / scale the atom holds."""
+        shares = _binomial(atom.power - atom.centred, self.centre / self.scale)
+        return dict(enumerate(shares, atom.centred))
 
 
 def _binomial(power: int, constant: Number) -> list[Number]:
@@ -53,17 +54,17 @@ def _binomial(power: int, constant: Number) -> list[Number]:
 
 def degree_of(term: Term) -> int:
     """The sum of the term's powers; 0 for a term of levels alone."""
-    return sum(part.power for part in term if part.level is None)
+    return sum(atom.power for atom in term if atom.level is None)
 
 
-def meaning_of(parts: Iterable[Part]) -> frozenset[Part]:
-    """What makes two terms the same, whatever their order of parts and their centring."""
-    return frozenset(Part(p.variable, p.power, 0, p.level) for p in parts if p.power)
+def meaning_of(atoms: Iterable[Atom]) -> frozenset[Atom]:
+    """What makes two terms the same, whatever their order of atoms and their centring."""
+    return frozenset(Atom(p.variable, p.power, 0, p.level) for p in atoms if p.power)
 
 
 def variables_in(terms: Iterable[Term]) -> list[Variable]:
     """The variables that the terms use, each once."""
-    return list(dict.fromkeys(part.variable for term in terms for part in term))
+    return list(dict.fromkeys(atom.variable for term in terms for atom in term))
 
 
 def columns_in(terms: Iterable[Term]) -> list[str]:
@@ -71,18 +72,18 @@ def columns_in(terms: Iterable[Term]) -> list[str]:
     return list(dict.fromkeys(name for v in variables_in(terms) for name in columns_of(v)))
 
 
-def _part_name(part: Part) -> str:
-    name = name_of(part.variable)
-    if part.level is not None:
-        return f"{name}={part.level}"
-    return name if part.power == 1 else f"{name}^{part.power}"
+def _atom_name(atom: Atom) -> str:
+    name = name_of(atom.variable)
+    if atom.level is not None:
+        return f"{name}={atom.level}"
+    return name if atom.power == 1 else f"{name}^{atom.power}"
 
 
 def unique_names(terms: Sequence[Term]) -> list[str]:
     """The terms' names, told apart where a column is itself called `intercept` or `x^2`."""
     names: dict[str, None] = {}
     for term in terms:
-        name = ":".join(map(_part_name, term)) if term else "intercept"
+        name = ":".join(map(_atom_name, term)) if term else "intercept"
         while name in names:
             name += "'"
         names[name] = None

@@ -10,13 +10,13 @@ import numpy as np
 from gdfit.common.errors import GdfitError
 from gdfit.common.rows import MAX_LEVELS, MISSING_LEVEL, Floats, Indices, Roles, Rows
 from gdfit.loading.coding import check_terms
-from gdfit.loading.families import Families
-from gdfit.loading.products import Products
 from gdfit.loading.specification import Specification
+from gdfit.loading.tallying.products import Products
 from gdfit.model.design import Design
+from gdfit.model.families import Families
 from gdfit.model.folds import Levels, LevelSums
 from gdfit.model.monomials import monomials_for
-from gdfit.model.terms import Centring, Part, Term
+from gdfit.model.terms import Atom, Centring, Term
 from gdfit.model.variables import (
     Variable,
     category_of,
@@ -58,7 +58,7 @@ class Plan:
         key = tuple((variable, frozenset(found)) for variable, found in levels.items())
         if (layout := self._latest.get(key)) is None:
             wanted = self.specification
-            monomials = monomials_for(wanted.target, wanted.effects, self.centrings, levels)
+            monomials = monomials_for(wanted.target, wanted.templates, self.centrings, levels)
             layout = Families.of(monomials), self._origin(monomials)
             self._latest.clear()
             self._latest[key] = layout
@@ -68,7 +68,7 @@ class Plan:
         if self.origins is None:
             return None
         of_term: dict[Term, float] = {
-            (Part(variable),): origin for variable, origin in self.origins.items()
+            (Atom(variable),): origin for variable, origin in self.origins.items()
         }
         origin = [of_term.get(term, 0.0) for term in monomials.terms]
         return np.array([*origin, self.origins[monomials.target]])
@@ -100,11 +100,11 @@ class Plan:
             self.check_levels(variable, len(levels[variable]))
         check_terms(
             sum(
-                math.prod(len(levels[p.variable]) - 1 for p in effect if is_category(p.variable))
-                for effect in self.specification.effects
+                math.prod(len(levels[p.variable]) - 1 for p in template if is_category(p.variable))
+                for template in self.specification.templates
             )
             if self.categories
-            else len(self.specification.effects),
+            else len(self.specification.templates),
             rows,
         )
 
@@ -142,7 +142,7 @@ class Tally:
             0.0 if weights is None else float(np.log(weights[training]).sum()),
         )
 
-    def absorb(self, other: Self) -> None:
+    def merge(self, other: Self) -> None:
         """Adds another tally's rows."""
         for variable, theirs in other.levels.items():
             ours = self.levels.setdefault(variable, {})
@@ -152,7 +152,7 @@ class Tally:
                 ours[level] = sums
         self.counts = self.counts + other.counts
         self.plan.check_size(self.levels, int(self.counts.sum()))
-        self.products.absorb(other.products)
+        self.products.merge(other.products)
         self.low, self.high = np.fmin(self.low, other.low), np.fmax(self.high, other.high)
         self.log_weight += other.log_weight
 

@@ -9,8 +9,8 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from gdfit.common.rows import Floats, Indices, Rows
-from gdfit.loading.families import Families, Family
 from gdfit.model.factor import Factor
+from gdfit.model.families import Families, Family
 from gdfit.model.terms import Term
 from gdfit.model.variables import numbers_of
 
@@ -78,7 +78,7 @@ class Gram:
         columns = [*design.terms, None]
         return cls(dict(zip(columns, origin.tolist(), strict=True)), patches, len(counts))
 
-    def absorb(self, other: Self) -> None:
+    def merge(self, other: Self) -> None:
         """Adds other rows, which may have other levels."""
         self.origins |= other.origins
         halves = self._summed()

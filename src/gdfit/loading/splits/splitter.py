@@ -10,9 +10,9 @@ import numpy as np
 from gdfit.common.errors import GdfitError
 from gdfit.common.params import Split
 from gdfit.common.rows import Floats, Indices, Rows
-from gdfit.loading.dealing import group_keys, groups
-from gdfit.loading.spans import KeyCounts, cut
 from gdfit.loading.specification import column_named
+from gdfit.loading.splits.dealing import group_keys, groups
+from gdfit.loading.splits.spans import KeyCounts, cut
 from gdfit.reading.table import Block, Table
 
 
@@ -40,7 +40,7 @@ def splitter_for(table: Table, split: Split) -> Splitter:
     column = column_named(named, table.roles)
     if split.time is not None and column in table.roles.categories:
         raise GdfitError(f"{column!r} holds text, but a split by time needs numbers or dates")
-    counted = table.scan(partial(_count_keys, column, split), KeyCounts.absorb)
+    counted = table.scan(partial(_count_keys, column, split), KeyCounts.merge)
     if counted is None:  # no rows, which the next pass will say
         return Splitter(split, split.folds + 1)
 

@@ -1,4 +1,4 @@
-"""Finds the parts of a formula, such as `area`, `log(x + 1)` and `x^2`, and never evaluates one."""
+"""Finds the atoms of a formula, such as `area`, `log(x + 1)` and `x^2`, and never evaluates one."""
 
 import ast
 import math
@@ -7,9 +7,9 @@ from collections.abc import Callable
 
 from gdfit.common.errors import GdfitError
 from gdfit.common.names import listing, shortened
-from gdfit.loading.formula_tokens import ALLOWED, NUMBER, Token, tokens_of
+from gdfit.loading.formulas.tokens import ALLOWED, NUMBER, Token, tokens_of
 from gdfit.model.design_file import MAX_POWER
-from gdfit.model.terms import Part
+from gdfit.model.terms import Atom
 from gdfit.model.variables import (
     Variable,
     columns_of,
@@ -26,9 +26,9 @@ _INSTEAD = {
 _MOST_QUOTED = 80  # characters of a formula in a message
 _OPERATORS = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.Pow: "^"}
 _SIGNS = ("~", "+", "-", "*", ":", "/", "(", ")", ".", "|", "^")
-_BRACKETED_PART = re.compile(r"\( (p\d+) \)")
+_BRACKETED_ATOM = re.compile(r"\( (p\d+) \)")
 # x ^ 2, x ^ - 1, or x ^ ( 1 / 3 )
-_POWER_OF_PART = re.compile(
+_POWER_OF_ATOM = re.compile(
     rf"""(?P<base>p\d+) [ ]\^[ ] (?P<bracket>\([ ])? (?P<over>-?[ ]?{NUMBER})
     (?(bracket) (?:[ ]/[ ](?P<under>{NUMBER}))? [ ]\) ) (?!\S|[ ]\^)""",
     re.VERBOSE,
@@ -45,26 +45,26 @@ def mistake(problem: str, **fix: object) -> GdfitError:
     return GdfitError(f"formula: {problem}", **fix)
 
 
-class Parts:
-    """Replaces each part by a placeholder, p0, p1, ..., so that formulaic sees only operators.
+class Placeholders:
+    """Replaces each atom by a placeholder, p0, p1, ..., so that formulaic sees only operators.
 
     `resolve` turns a column's name, as typed, into the table's.
     """
 
     def __init__(self, resolve: Callable[[str], str]) -> None:
         self._resolve = resolve
-        self._placeholders: dict[Part, str] = {}
-        self.by_placeholder: dict[str, Part] = {}
+        self._placeholders: dict[Atom, str] = {}
+        self.by_placeholder: dict[str, Atom] = {}
         self.references: dict[Variable, str] = {}
 
-    def placeholder(self, part: Part) -> str:
-        """The same one for each mention of a part."""
-        name = self._placeholders.setdefault(part, f"p{len(self._placeholders)}")
-        self.by_placeholder[name] = part
+    def placeholder(self, atom: Atom) -> str:
+        """The same one for each mention of a atom."""
+        name = self._placeholders.setdefault(atom, f"p{len(self._placeholders)}")
+        self.by_placeholder[name] = atom
         return name
 
     def replaced(self, formula: str) -> str:
-        """The formula, with placeholders for its parts."""
+        """The formula, with placeholders for its atoms."""
         tokens = tokens_of(formula)
         for token in tokens:
             _check(token, formula)
@@ -75,10 +75,10 @@ class Parts:
             if token.kind == "number" or (token.kind == "sign" and token.text in _SIGNS):
                 words.append(token.text)
             else:
-                part = self._part(tokens[:length], formula)
+                atom = self._atom(tokens[:length], formula)
                 if words and words[-1] in self.by_placeholder:
                     raise _misplaced(token, formula, "needs a + before it")
-                words.append(self.placeholder(part))
+                words.append(self.placeholder(atom))
             del tokens[:length]
         if words.count("(") != words.count(")"):
             raise mistake(f"the brackets of {formula!r} do not pair up")
@@ -91,7 +91,7 @@ class Parts:
         return text
 
     def _with_powers(self, text: str) -> str:
-        """A power of one part is that power. formulaic would read it as the part itself."""
+        """A power of one atom is that power. formulaic would read it as the atom itself."""
 
         def raised(match: re.Match[str]) -> str:
             over, under = float(match["over"].replace(" ", "")), float(match["under"] or 1)
@@ -100,10 +100,10 @@ class Parts:
 
         before = None
         while text != before:
-            before, text = text, _POWER_OF_PART.sub(raised, _BRACKETED_PART.sub(r"\1", text))
+            before, text = text, _POWER_OF_ATOM.sub(raised, _BRACKETED_ATOM.sub(r"\1", text))
         return text
 
-    def _part(self, tokens: list[Token], formula: str) -> Part:
+    def _atom(self, tokens: list[Token], formula: str) -> Atom:
         written = shortened(formula[tokens[0].start : tokens[-1].end], _MOST_QUOTED)
         if tokens[0].kind in ("sign", "text"):
             raise _misplaced(tokens[0], formula, "has no meaning here")
@@ -127,8 +127,8 @@ class Parts:
         if not columns_of(variable):
             raise mistake(f"{written} uses no column")
         if isinstance(variable, tuple) and variable[0] == "^" and isinstance(variable[2], float):
-            return _power(Part(variable[1]), variable[2])
-        return Part(variable)
+            return _power(Atom(variable[1]), variable[2])
+        return Atom(variable)
 
     def _variable(self, node: ast.expr, words: dict[str, Token]) -> Variable:
         """Only what is listed here is understood."""
@@ -206,12 +206,12 @@ def _call_length(tokens: list[Token]) -> int:
     raise mistake(f"the bracket after {tokens[0].text} is never closed")
 
 
-def _power(base: Part, exponent: float) -> Part:
+def _power(base: Atom, exponent: float) -> Atom:
     if is_category(base.variable):
         raise mistake(f"{name_of(base.variable)} is a category, so it has no powers")
     power = base.power * exponent
     if not math.isfinite(power):
         raise mistake(f"the power of {name_of(base.variable)} is too large")
     if power.is_integer() and 1 <= power <= MAX_POWER:
-        return Part(base.variable, int(power))
-    return Part(("^", base.variable, power))
+        return Atom(base.variable, int(power))
+    return Atom(("^", base.variable, power))

@@ -6,10 +6,10 @@ from typing import Any, Self
 import numpy as np
 
 from gdfit.common.rows import Floats, Indices, Rows
-from gdfit.loading.families import Families
-from gdfit.loading.gram import Gram
+from gdfit.loading.tallying.gram import Gram
 from gdfit.model.design import Design
 from gdfit.model.factor import Factor, merged, piled
+from gdfit.model.families import Families
 from gdfit.model.terms import Term
 from gdfit.model.variables import numbers_of
 
@@ -57,7 +57,7 @@ class Products:
             ]
         return cls(terms, piles)
 
-    def absorb(self, other: Self) -> Self:
+    def merge(self, other: Self) -> Self:
         """Adds other rows, which may have other levels."""
         terms = self.terms
         if other.terms != terms:
@@ -66,7 +66,7 @@ class Products:
         with np.errstate(all="ignore"):
             self.terms, self.piles = terms, [piled(ours + theirs) for ours, theirs in pairs]
             if self.gram and other.gram:
-                self.gram.absorb(other.gram)
+                self.gram.merge(other.gram)
         self.gram = self.gram or other.gram
         return self
 

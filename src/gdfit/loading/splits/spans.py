@@ -25,7 +25,7 @@ class KeyCounts:
         distinct, counts = np.unique(keys, return_counts=True)
         return cls([distinct], [counts.astype(float)])
 
-    def absorb(self, other: Self) -> Self:
+    def merge(self, other: Self) -> Self:
         """Adds more rows. The result does not depend on their order."""
         self.keys += other.keys
         self.counts += other.counts

@@ -10,11 +10,11 @@ from functools import partial, reduce
 import numpy as np
 
 from gdfit.common.rows import Floats, Rows
-from gdfit.loading import double_double as dd
-from gdfit.loading.census import Batch
-from gdfit.loading.families import Families
+from gdfit.loading.accuracy import double_double as dd
 from gdfit.loading.passes import Passes
+from gdfit.loading.tallying.census import Batch
 from gdfit.model.design import Design
+from gdfit.model.families import Families
 from gdfit.model.problem import Measurement, Problem
 from gdfit.model.terms import Term
 from gdfit.model.variables import numbers_of
@@ -77,7 +77,7 @@ def _columns(design: Design, rows: Rows) -> dd.Pair:
     """`Design.matrix`, transposed, without its rounding."""
     high, low = dd.of(np.vstack([np.ones(len(rows)), design.values(rows).T]))
     for at, term in enumerate(design.terms if design.centrings else []):
-        if any(part.variable in design.centrings for part in term):
+        if any(atom.variable in design.centrings for atom in term):
             high[at], low[at] = _term(design, term, rows)
     high, low = dd.add((high, low), dd.of(-design.shift[:, None]))
     return high / design.spread[:, None], low / design.spread[:, None]
@@ -85,11 +85,11 @@ def _columns(design: Design, rows: Rows) -> dd.Pair:
 
 def _term(design: Design, term: Term, rows: Rows) -> dd.Pair:
     factors = [] if term else [dd.of(np.ones(len(rows)))]
-    if levels := tuple(part for part in term if part.level is not None):
+    if levels := tuple(atom for atom in term if atom.level is not None):
         factors.append(dd.of(replace(design, terms=[(), levels]).values(rows)[:, 0]))
-    for part in (part for part in term if part.level is None):
-        centre, scale = design.centring(part.variable)
-        x = design.filled(part.variable, rows) / scale
-        factors += [dd.two_sum(x, np.array(-centre / scale))] * part.centred
-        factors += [dd.of(x)] * (part.power - part.centred)
+    for atom in (atom for atom in term if atom.level is None):
+        centre, scale = design.centring(atom.variable)
+        x = design.filled(atom.variable, rows) / scale
+        factors += [dd.two_sum(x, np.array(-centre / scale))] * atom.centred
+        factors += [dd.of(x)] * (atom.power - atom.centred)
     return reduce(dd.multiply, factors)

@@ -40,12 +40,12 @@ class Families:
         members: dict[tuple[tuple[Variable, ...], Term], dict[int, int]] = {}
         codes = {v: {x: at for at, x in enumerate(shares)} for v, shares in design.shares.items()}
         for at, term in enumerate(design.terms if codes else []):
-            levels = {part.variable: part.level for part in term if part.level is not None}
+            levels = {atom.variable: atom.level for atom in term if atom.level is not None}
             if categories := tuple(sorted(levels, key=str)):
                 cell = 0
                 for variable in categories:
                     cell = cell * len(codes[variable]) + codes[variable][levels[variable]]
-                numbers = tuple(part for part in term if part.level is None)
+                numbers = tuple(atom for atom in term if atom.level is None)
                 members.setdefault((categories, numbers), {})[cell] = at
 
         families, taken = [], set[int]()
@@ -83,7 +83,7 @@ class Families:
         return replace(self.design, terms=[INTERCEPT, family.numbers]).values(rows)[:, 0]
 
     def fitted(self, coefficients: Floats, rows: Rows) -> Floats:
-        """The families' part of Z c."""
+        """The families' atom of Z c."""
         design, fitted = self.design, np.zeros(len(rows))
         slopes = np.append(coefficients / design.spread, 0)  # position -1 takes the 0
         for family, cells in zip(self.families, self.cells(rows), strict=True):

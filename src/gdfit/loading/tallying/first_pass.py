@@ -10,14 +10,14 @@ import numpy as np
 
 from gdfit.common.errors import GdfitError
 from gdfit.common.rows import Rows
-from gdfit.loading.census import Batch, Census, Indexes
-from gdfit.loading.dealing import sample_keys
 from gdfit.loading.learning import centrings_for, origins_for
 from gdfit.loading.passes import Spool
-from gdfit.loading.sample import Draw, Sample, sample_size
 from gdfit.loading.specification import Specification
-from gdfit.loading.split import Splitter
-from gdfit.loading.tally import Plan, Tally
+from gdfit.loading.splits.dealing import sample_keys
+from gdfit.loading.splits.splitter import Splitter
+from gdfit.loading.tallying.census import Batch, Census, Indexes
+from gdfit.loading.tallying.sample import Draw, Sample, sample_size
+from gdfit.loading.tallying.tally import Plan, Tally
 from gdfit.model.terms import Centring, degree_of
 from gdfit.model.variables import RowError, Variable, category_of, placed
 from gdfit.reading.table import Block, Table
@@ -44,10 +44,10 @@ class _Partial:
     sample: Sample
     census: Census
 
-    def absorb(self, other: Self, keep: Keep) -> Self:
-        self.tally.absorb(other.tally)
-        self.sample.absorb(other.sample)
-        self.census.absorb(other.census, keep)
+    def merge(self, other: Self, keep: Keep) -> Self:
+        self.tally.merge(other.tally)
+        self.sample.merge(other.sample)
+        self.census.merge(other.census, keep)
         return self
 
 
@@ -63,7 +63,11 @@ class FirstPass:
     def found(self, wanted: Specification, has_gaps: bool) -> Found:
         """Centres come from the first rows, and are mended once a sample of all rows is at hand."""
         plan = Plan(self.table.roles, wanted, {}, has_gaps, self.splitter.count)
-        if has_gaps or plan.categories or any(len(e) > 1 or e[0].power > 1 for e in wanted.effects):
+        if (
+            has_gaps
+            or plan.categories
+            or any(t[1:] or t[0].power > 1 for t in wanted.templates)
+        ):
             plan = _centred_on(self.table.head, plan)
             _check_first_levels(plan, self.table.head)
         found = self._scanned(plan, self.spool.keep if self.spool else None)
@@ -89,9 +93,9 @@ class FirstPass:
         return Found(Tally.of(plan, rows, groups), found.sample, indexes)
 
     def _scanned(self, plan: Plan, keep: Keep) -> Found:
-        size = sample_size(len(plan.specification.effects) + len(plan.specification.absorbed))
+        size = sample_size(len(plan.specification.templates) + len(plan.specification.absorbed))
         of_block = partial(_of_block, plan, self.splitter, size, self.coded)
-        found = self.table.scan(of_block, partial(_Partial.absorb, keep=keep))
+        found = self.table.scan(of_block, partial(_Partial.merge, keep=keep))
         if found is None or not found.tally.counts[:-1].any():
             raise GdfitError(
                 f"{self.table.name} has no rows left to fit: each has a missing value or a "
@@ -124,8 +128,10 @@ def _centred_on(rows: Rows, plan: Plan) -> Plan:
 
 def _is_off_centre(plan: Plan, better: Plan) -> bool:
     """As when a table is sorted by a feature that has high powers."""
-    high = [effect for effect in plan.specification.effects if degree_of(effect) >= _HIGH_DEGREE]
-    for variable in {part.variable for effect in high for part in effect}:
+    high = [
+        template for template in plan.specification.templates if degree_of(template) >= _HIGH_DEGREE
+    ]
+    for variable in {atom.variable for template in high for atom in template}:
         used, true = (p.centrings.get(variable, Centring()) for p in (plan, better))
         if abs(used.centre - true.centre) > true.scale / 8:
             return True

@@ -11,14 +11,14 @@ from gdfit.common.errors import GdfitError
 from gdfit.common.names import listing
 from gdfit.common.rows import Floats, Indices
 from gdfit.common.threads import cores, pool
-from gdfit.loading.families import Families
-from gdfit.loading.gram import root
-from gdfit.loading.level_sums import LevelSums, Summing
-from gdfit.loading.level_system import MAX_STEPS, LevelSystem, MatrixSum, UnconvergedError
+from gdfit.loading.absorbing.level_sums import LevelSums, Summing
+from gdfit.loading.absorbing.level_system import MAX_STEPS, LevelSystem, MatrixSum, UnconvergedError
 from gdfit.loading.passes import Passes
+from gdfit.loading.tallying.gram import root
 from gdfit.loading.totals import check_totals
 from gdfit.model.absorption import AbsorbedCategory, Absorption, Projection, Training
 from gdfit.model.factor import Factor, norms, square_triangular
+from gdfit.model.families import Families
 from gdfit.model.folds import Folds
 from gdfit.model.level_index import keys_of
 from gdfit.model.variables import Variable, name_of
@@ -81,7 +81,7 @@ class _Absorber:
 
     @classmethod
     def of(cls, folds: Folds, passes: Passes, summing: Summing, sampled: list[Indices]) -> Self:
-        sums = passes.scan(summing.of_batch, LevelSums.absorb)
+        sums = passes.scan(summing.of_batch, LevelSums.merge)
         with pool(cores()) as executor:
             list(executor.map(lambda part: part.settle(), sums.totals + sums.across + sums.among))
         factors, origin = folds.factors, summing.origin

@@ -61,7 +61,7 @@ class Census:
         indexes = {variable: LevelIndex.like(found) for variable, found in keys.items()}
         return cls(indexes, [_Waiting(rows, groups, keys)])
 
-    def absorb(self, other: Self, keep: Callable[[Batch], None] | None) -> None:
+    def merge(self, other: Self, keep: Callable[[Batch], None] | None) -> None:
         """Adds the rows that come next. `keep` is handed each block once it has its codes."""
         for variable, theirs in other.indexes.items():
             self.indexes[variable].add([theirs.keys])

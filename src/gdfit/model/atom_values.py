@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from gdfit.common.rows import Floats, Indices, Rows
-from gdfit.model.terms import Part, Term
+from gdfit.model.terms import Atom, Term
 from gdfit.model.variables import Variable, category_of
 
 if TYPE_CHECKING:
     from gdfit.model.design import Design
 
 
-class PartValues:
+class AtomValues:
     """Each variable is computed once, however many terms it is in."""
 
     def __init__(self, design: "Design", rows: Rows) -> None:
@@ -21,29 +21,29 @@ class PartValues:
         self._numbers: dict[Variable, Floats] = {}
         self._levels: dict[Variable, Indices] = {}
 
-    def of(self, part: Part) -> Floats:
-        if part.level is None:
-            return self._power(part)
-        return self._indicator(part.variable, part.level)
+    def of(self, atom: Atom) -> Floats:
+        if atom.level is None:
+            return self._power(atom)
+        return self._indicator(atom.variable, atom.level)
 
-    def _power(self, part: Part) -> Floats:
-        if part.variable not in self._numbers:
-            self._numbers[part.variable] = self._design.filled(part.variable, self._rows)
-        x = self._numbers[part.variable]
-        if part.variable not in self._design.centrings:
-            return x if part.power == 1 else x**part.power
-        centre, scale = self._design.centrings[part.variable]
-        factors = [(x - centre) / scale] * part.centred + [x / scale] * (part.power - part.centred)
+    def _power(self, atom: Atom) -> Floats:
+        if atom.variable not in self._numbers:
+            self._numbers[atom.variable] = self._design.filled(atom.variable, self._rows)
+        x = self._numbers[atom.variable]
+        if atom.variable not in self._design.centrings:
+            return x if atom.power == 1 else x**atom.power
+        centre, scale = self._design.centrings[atom.variable]
+        factors = [(x - centre) / scale] * atom.centred + [x / scale] * (atom.power - atom.centred)
         return math.prod(factors[1:], start=factors[0])
 
     def sum_of(self, terms: list[Term], slopes: Floats) -> Floats:
         """Of terms that differ only in their levels. Each row looks up its own slope."""
-        variables = [part.variable for part in terms[0] if part.level is not None]
+        variables = [atom.variable for atom in terms[0] if atom.level is not None]
         shares = [self._design.shares[variable] for variable in variables]
         table = np.zeros([len(levels) for levels in shares])
         places = [{level: at for at, level in enumerate(levels)} for levels in shares]
         for term, slope in zip(terms, slopes, strict=True):
-            levels = (part.level for part in term if part.level is not None)
+            levels = (atom.level for atom in term if atom.level is not None)
             cell = tuple(place.get(level, -1) for place, level in zip(places, levels, strict=True))
             if -1 not in cell:  # else the design has not seen the level, and the term is 0
                 table[cell] = slope

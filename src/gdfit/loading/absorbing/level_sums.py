@@ -8,10 +8,10 @@ import numpy as np
 from scipy import sparse
 
 from gdfit.common.rows import Floats, Indices
-from gdfit.loading.census import Batch
-from gdfit.loading.families import Families
-from gdfit.loading.products import Products
+from gdfit.loading.tallying.census import Batch
+from gdfit.loading.tallying.products import Products
 from gdfit.loading.totals import Entry, Totals, family_entries
+from gdfit.model.families import Families
 from gdfit.model.variables import Variable, numbers_of
 
 _WAITING_PAIRS = 2**24  # 130 MB: sorting them in bulk is far cheaper than merging often
@@ -26,7 +26,7 @@ class Pairs:
     _matrix: Any = None
     _absorbed: int = 0  # pairs, since the last were added up
 
-    def absorb(self, other: Self, patience: int) -> None:
+    def merge(self, other: Self, patience: int) -> None:
         """Pairs wait until there are `patience` of them, or as many as the matrix has."""
         self.waiting += other.waiting
         self._absorbed += sum(len(rows) for rows, _, _ in other.waiting)
@@ -68,13 +68,13 @@ class LevelSums:
     among: list[Pairs]  # for each group: the rest against each other, above the diagonal
     products: Products | None  # of the columns, if those are not the monomials themselves
 
-    def absorb(self, other: Self) -> Self:
+    def merge(self, other: Self) -> Self:
         for totals, more in zip(self.totals, other.totals, strict=True):
-            totals.absorb(more)
+            totals.merge(more)
         for ours, theirs in zip(self.across + self.among, other.across + other.among, strict=True):
-            ours.absorb(theirs, _WAITING_PAIRS // len(self.across))
+            ours.merge(theirs, _WAITING_PAIRS // len(self.across))
         if self.products and other.products:
-            self.products.absorb(other.products)
+            self.products.merge(other.products)
         return self
 
 

@@ -50,7 +50,7 @@ class Sample:
     draws: list[Draw]
     cutoff: float = 1.0  # no row with a larger key can end up in the sample
 
-    def absorb(self, other: Self) -> None:
+    def merge(self, other: Self) -> None:
         """Adds the rows that come next in the table."""
         self.draws += [draw.up_to(self.cutoff) for draw in other.draws]
         if len(self.draws) > _MAX_DRAWS:

@@ -10,9 +10,9 @@ from typing import Any
 from gdfit.common.errors import GdfitError
 from gdfit.common.params import Column, Data
 from gdfit.common.rows import Roles
-from gdfit.loading.formula_parts import Parts, mistake
+from gdfit.loading.formulas.placeholders import Placeholders, mistake
 from gdfit.loading.specification import Request, Specification, categories_in, column_named
-from gdfit.model.terms import Part, Term, columns_in, meaning_of, unique_names, variables_in
+from gdfit.model.terms import Atom, Term, columns_in, meaning_of, unique_names, variables_in
 from gdfit.model.variables import (
     DATE_PARTS,
     Variable,
@@ -32,7 +32,7 @@ _PLAIN_SUM = re.compile(r"p\d+( \+ p\d+)*")  # of placeholders, which leaves not
 @dataclass(frozen=True)
 class _Parsed:
     target: Variable | None
-    effects: list[Term]
+    templates: list[Term]
     intercept: bool
     references: dict[Variable, str]
     mentioned: list[str]  # the columns named anywhere, also those taken away with -
@@ -40,8 +40,8 @@ class _Parsed:
 
     @property
     def terms(self) -> list[Term]:
-        """The effects, and the absorbed categories as if they were among them."""
-        return [*self.effects, *((Part(category),) for category in self.absorbed)]
+        """The templates, and the absorbed categories as if they were among them."""
+        return [*self.templates, *((Atom(category),) for category in self.absorbed)]
 
 
 def formula_request(data: Data) -> Request:
@@ -77,24 +77,24 @@ def formula_specification(data: Data, roles: Roles) -> Specification:
     categories = categories_in(data, roles)
     target = parsed.target or roles.target
     _check_kinds(target, roles)
-    effects: dict[frozenset[Part], Term] = {}
-    for effect in parsed.effects:
-        parts = tuple(_typed(part, categories) for part in effect)
-        effects.setdefault(meaning_of(parts), tuple(dict.fromkeys(parts)))
-    for variable in [*variables_in(effects.values()), *parsed.absorbed]:
+    templates: dict[frozenset[Atom], Term] = {}
+    for template in parsed.templates:
+        atoms = tuple(_typed(atom, categories) for atom in template)
+        templates.setdefault(meaning_of(atoms), tuple(dict.fromkeys(atoms)))
+    for variable in [*variables_in(templates.values()), *parsed.absorbed]:
         _check_kinds(variable, roles)
     intercept = parsed.intercept and data.intercept
-    wanted = Specification(target, list(effects.values()), intercept, parsed.references)
+    wanted = Specification(target, list(templates.values()), intercept, parsed.references)
     return reduce(Specification.absorbing, parsed.absorbed, wanted)
 
 
-def _typed(part: Part, categories: set[str]) -> Part:
+def _typed(atom: Atom, categories: set[str]) -> Atom:
     """A column that is a category, as one."""
-    if part.variable not in categories:
-        return part
-    if part.power > 1:
-        raise mistake(f"{part.variable} is a category, so it has no powers")
-    return Part(("C", part.variable))
+    if atom.variable not in categories:
+        return atom
+    if atom.power > 1:
+        raise mistake(f"{atom.variable} is a category, so it has no powers")
+    return Atom(("C", atom.variable))
 
 
 def _check_kinds(variable: Variable, roles: Roles) -> None:
@@ -108,38 +108,38 @@ def _check_kinds(variable: Variable, roles: Roles) -> None:
 
 def _parse(formula: str, resolve: Callable[[str], str], dot: Sequence[str]) -> _Parsed:
     """`dot` lists the columns that `.` stands for."""
-    parts = Parts(resolve)
+    atoms = Placeholders(resolve)
     try:
-        text = parts.replaced(formula)
-        mentioned = columns_in([tuple(parts.by_placeholder.values())])
+        text = atoms.replaced(formula)
+        mentioned = columns_in([tuple(atoms.by_placeholder.values())])
         left, _, right = text.rpartition("~")
         right, bar, after = right.partition("|")
-        absorbed = _absorbed(parts, after) if bar else []
+        absorbed = _absorbed(atoms, after) if bar else []
         free = [column for column in dot if ("C", column) not in absorbed]
-        terms = _expanded(right, [parts.placeholder(Part(column)) for column in free])
+        terms = _expanded(right, [atoms.placeholder(Atom(column)) for column in free])
     except SyntaxError as error:
-        problem = re.sub(r"\bp\d+\b", lambda p: _name(parts, p[0]), str(error))
+        problem = re.sub(r"\bp\d+\b", lambda p: _name(atoms, p[0]), str(error))
         raise mistake(f"cannot read {formula!r}: {problem}") from None
     except RecursionError:
         raise mistake("it is too long or too deeply nested. Use . for many columns") from None
-    effects = [_product(parts, term) for term in terms if term != ["1"]]
-    if not effects and not absorbed:
+    templates = [_product(atoms, term) for term in terms if term != ["1"]]
+    if not templates and not absorbed:
         raise mistake("it names no feature. Write it as y ~ x + z, or y ~ . for all columns")
-    target = _target(parts, left.strip()) if left.strip() else None
-    return _Parsed(target, effects, ["1"] in terms, parts.references, mentioned, absorbed)
+    target = _target(atoms, left.strip()) if left.strip() else None
+    return _Parsed(target, templates, ["1"] in terms, atoms.references, mentioned, absorbed)
 
 
-def _absorbed(parts: Parts, after: str) -> list[Variable]:
+def _absorbed(atoms: Placeholders, after: str) -> list[Variable]:
     """Whatever a column holds, it is a category here."""
-    found = [parts.by_placeholder.get(word.strip()) for word in after.split("+")]
-    variables = [part.variable for part in found if part and part.power == 1]
+    found = [atoms.by_placeholder.get(word.strip()) for word in after.split("+")]
+    variables = [atom.variable for atom in found if atom and atom.power == 1]
     if len(variables) < len(found):
         raise mistake("after | belong categories joined by +, as in y ~ x | shop + year")
     return [v if is_category(v) else ("C", v) for v in variables]
 
 
-def _name(parts: Parts, placeholder: str) -> str:
-    return unique_names([(parts.by_placeholder[placeholder],)])[0]
+def _name(atoms: Placeholders, placeholder: str) -> str:
+    return unique_names([(atoms.by_placeholder[placeholder],)])[0]
 
 
 def _expanded(right: str, dot: list[str]) -> list[list[str]]:
@@ -176,18 +176,18 @@ def _combinations(node: Any, dot: int) -> float:
     return sum(counts)
 
 
-def _product(parts: Parts, placeholders: Iterable[str]) -> Term:
+def _product(atoms: Placeholders, placeholders: Iterable[str]) -> Term:
     powers: Counter[Variable] = Counter()
     for name in placeholders:
-        if name not in parts.by_placeholder:
+        if name not in atoms.by_placeholder:
             raise mistake(f"{name} is no term. Put arithmetic inside I(), as in I({name} * x)")
-        part = parts.by_placeholder[name]
-        powers[part.variable] += part.power
-    return tuple(Part(variable, power) for variable, power in powers.items())
+        atom = atoms.by_placeholder[name]
+        powers[atom.variable] += atom.power
+    return tuple(Atom(variable, power) for variable, power in powers.items())
 
 
-def _target(parts: Parts, left: str) -> Variable:
-    part = parts.by_placeholder.get(left)
-    if part is None or is_category(part.variable):
+def _target(atoms: Placeholders, left: str) -> Variable:
+    atom = atoms.by_placeholder.get(left)
+    if atom is None or is_category(atom.variable):
         raise GdfitError("formula: before ~ belongs one number, such as y, log(y) or I(y / n)")
-    return part.variable if part.power == 1 else ("^", part.variable, float(part.power))
+    return atom.variable if atom.power == 1 else ("^", atom.variable, float(atom.power))

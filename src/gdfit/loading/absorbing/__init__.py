@@ -1,0 +1,1 @@
+"""Fits categories of very many levels without a term for each level."""

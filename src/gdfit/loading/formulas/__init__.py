@@ -1,0 +1,1 @@
+"""Reads `data.formula` into a specification, without ever evaluating it."""

@@ -1,0 +1,1 @@
+"""Decides which fold, span of time or hold-out each row belongs to."""
