@@ -142,9 +142,7 @@ def test_the_same_columns_keep_the_tuning_in_any_order_or_dialect(cli, here, tab
 
     cli("use", table(FRAME.iloc[:, ::-1].to_csv(index=False), "july.csv"))
     changed = {"path": "data/july.csv", "separator": None, "target": "y"}
-    assert read_params() == before.model_copy(
-        update={"data": before.data.model_copy(update=changed)}
-    )
+    assert read_params() == before.replaced(data=before.data.replaced(**changed))
 
 
 def test_the_old_table_of_that_name_stays_in_the_cache(cli, here, table):

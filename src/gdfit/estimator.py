@@ -17,6 +17,7 @@ from sklearn.utils.validation import (
 )
 
 from gdfit.common.errors import as_keywords
+from gdfit.common.options import options_of
 from gdfit.common.params import Descent, sorted_options
 from gdfit.common.rows import Floats
 from gdfit.loading.arrays import ArraySummary
@@ -86,7 +87,7 @@ class GradientDescentRegressor(RegressorMixin, BaseEstimator):  # type: ignore[m
         return tags
 
     def _fit(self, X: ArrayLike, y: ArrayLike, weights: Any, earlier: ArraySummary | None) -> Self:
-        options = {name: getattr(self, name) for name in Descent.model_fields}
+        options = {name: getattr(self, name) for name in options_of(Descent)}
         data, _, settings = sorted_options(options | {"intercept": self.fit_intercept})
         x, target, weights = self._validated(X, y, weights, reset=earlier is None)
         summary = ArraySummary.of(x, target, weights, settings, earlier)

@@ -3,14 +3,13 @@
 import argparse
 import csv
 import io
-from collections.abc import Container, Iterator
-from typing import Annotated, Any, get_args, get_origin
+from collections.abc import Container
+from typing import Any
 
-from pydantic.fields import FieldInfo
+from msgspec.inspect import BoolType, FloatType, IntType, ListType, LiteralType, StrType
 
-from gdfit.common.params import Data, Descent, Section, Split
-
-_FIELDS = Data.model_fields | Split.model_fields | Descent.model_fields
+from gdfit.common.options import Option, Section, alternatives, options_of
+from gdfit.common.params import Data, Descent, Split
 
 
 def add_flags(
@@ -18,17 +17,17 @@ def add_flags(
 ) -> None:
     """A group with one flag for each of the section's keys. Values are validated later."""
     group = parser.add_argument_group(title)
-    for name, field in section.model_fields.items():
+    for name, option in options_of(section).items():
         if name not in skip and name != "path":  # the path is the FILE argument
-            group.add_argument(_flag(name), help=_help(field), **_behaviour(field))
+            group.add_argument(_flag(name), help=_help(option), **_behaviour(option))
 
 
 def as_flag(name: str, value: object) -> list[str]:
     """The words that give an option this value."""
     if value is None:
         return []
-    is_switch = name not in _FIELDS or _FIELDS[name].annotation is bool
-    if isinstance(value, bool) and is_switch:
+    options = options_of(Data) | options_of(Split) | options_of(Descent)
+    if isinstance(value, bool) and (name not in options or _is_switch(options[name])):
         return [_flag(name if value else f"no-{name}")]
     text = _joined(list(value)) if isinstance(value, list | tuple) else str(value)
     if text.startswith("-"):
@@ -40,39 +39,33 @@ def _flag(name: str) -> str:
     return f"--{name.replace('_', '-')}"
 
 
-def _help(field: FieldInfo) -> str:
-    text = (field.description or "").replace("%", "%%")  # argparse formats help with %
-    if field.default in (None, []) or field.annotation is bool:
+def _is_switch(option: Option) -> bool:
+    return isinstance(option.default, bool)
+
+
+def _help(option: Option) -> str:
+    text = option.description.replace("%", "%%")  # argparse formats help with %
+    if option.default is None or _is_switch(option):
         return text
-    return f"{text} (default: {field.default})"
+    return f"{text} (default: {option.default})"
 
 
-def _members(annotation: Any) -> Iterator[Any]:
-    """The types and literal values that a type is built from."""
-    origin, arguments = get_origin(annotation), get_args(annotation)
-    yield origin or annotation
-    for member in arguments[:1] if origin is Annotated else arguments:
-        yield from _members(member)
-
-
-def _behaviour(field: FieldInfo) -> dict[str, Any]:
+def _behaviour(option: Option) -> dict[str, Any]:
     """How argparse reads a key of this type. Where text is allowed, `2024` stays text."""
-    if field.annotation is bool:
+    if _is_switch(option):
         return {"action": argparse.BooleanOptionalAction}
-    members = list(_members(field.annotation))
-    read = str if str in members else _scalar
-    if list in members:
-        return {
-            "action": "extend",
-            "type": lambda text: [read(item) for item in _items(text)],
-            "metavar": "A,B",
-        }
-    choices = [member for member in members if isinstance(member, str)]
-    if float in members or int in members:
-        choices.insert(0, "NUMBER")
-    if choices and str not in members and bool not in members:
-        return {"type": read, "metavar": "|".join(choices)}
-    return {"type": read}
+    kinds = alternatives(option.kind)
+    types = set(map(type, kinds))
+    if ListType in types:
+        return {"action": "extend", "type": _items, "metavar": "A,B"}
+    if StrType in types:
+        return {}
+    choices = ["NUMBER"] if types & {IntType, FloatType} else []
+    choices += [
+        str(word) for kind in kinds if isinstance(kind, LiteralType) for word in kind.values
+    ]
+    choices += ["true", "false"] if BoolType in types else []
+    return {"type": _scalar, "metavar": "|".join(choices)}
 
 
 def _scalar(text: str) -> object:

@@ -37,8 +37,9 @@ def _predict(model: Path, file: Path, out: Path | None = None, **options: Any) -
     from contextlib import nullcontext
 
     from gdfit.common.files import replacing
+    from gdfit.common.options import validated
     from gdfit.common.overwriting import check_not_input, check_predictions_file
-    from gdfit.common.params import Reading, validated
+    from gdfit.common.params import Reading
     from gdfit.model.model_file import load
     from gdfit.predicting.tables import preamble, write_predictions
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from gdfit.cli.flags import add_flags, as_flag
+from gdfit.common.options import options_of
 from gdfit.common.params import Data, Descent, Reading, Split
 
 _EXAMPLES = """examples:
@@ -42,7 +43,7 @@ def _add_file(parser: argparse.ArgumentParser, optional: bool = False) -> None:
 
 def _add_table(parser: argparse.ArgumentParser, optional: bool = False) -> None:
     _add_file(parser, optional)
-    add_flags(parser, "columns (by name, or by position from 1)", Data, Reading.model_fields)
+    add_flags(parser, "columns (by name, or by position from 1)", Data, options_of(Reading))
     add_flags(parser, "validation", Split)
     add_flags(parser, "descent", Descent)
 

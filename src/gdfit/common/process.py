@@ -24,7 +24,8 @@ def prepare_process() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors=_PLAINER)
-    # Pydantic would search every installed package for plugins.
-    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")
+    # OpenBLAS's idle threads would spin for 2^28 cycles, on cores that have other work. It reads
+    # this as NumPy is imported.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "20")
     # Python would search every imported module for garbage as it exits.
     atexit.register(gc.freeze)

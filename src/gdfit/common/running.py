@@ -1,4 +1,4 @@
-"""The frame around a stage's script. Nothing else may import this: it pauses the collector."""
+"""The frame around a stage's script. Nothing else may import this: it sets up the process."""
 
 import gc
 from collections.abc import Iterator
@@ -9,6 +9,7 @@ from gdfit.common.errors import reported
 from gdfit.common.process import prepare_process
 from gdfit.common.stage import as_experiment
 
+prepare_process()
 gc.disable()  # the script's further imports make many objects and no garbage
 
 
@@ -18,6 +19,5 @@ def running(section: str = "data") -> Iterator[None]:
     if not gc.isenabled():
         gc.freeze()
         gc.enable()
-    prepare_process()
     with reported(partial(as_experiment, section=section)):
         yield

@@ -6,13 +6,14 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from gdfit.common.params import Descent, Params, Reading, dotted_key, validated
+from gdfit.common.options import options_of, validated
+from gdfit.common.params import Descent, Params, Reading, dotted_key
 from gdfit.common.yaml12 import parse_yaml
 
 PARAMS = Path("params.yaml")
 # The keys that the check stage copies to SETTINGS_FILE. A stage that depends on that file may read
 # them all. Alpha is left out so that a new one does not run the sweep again.
-SETTINGS = tuple(key for key in Descent.model_fields if key != "alpha")
+SETTINGS = tuple(key for key in options_of(Descent) if key != "alpha")
 SETTINGS_FILE = "models/settings.json"
 # Evaluate copies this to metrics/. If load itself wrote a file for git, DVC would not cache its
 # runs, and going back to earlier params would read the table again.
@@ -44,7 +45,7 @@ def read_params(*keys: str) -> Params:
 
 def _without_other_stages_keys(values: dict[str, Any]) -> dict[str, Any]:
     """A repository's own stages may share params.yaml. Any other unknown key stays a mistake."""
-    unknown = set(values) - set(Params.model_fields)
+    unknown = set(values) - set(options_of(Params))
     if not unknown or not Path("dvc.yaml").is_file():
         return values
     declared = []
@@ -62,7 +63,7 @@ def as_experiment(fix: Mapping[str, object], section: str = "data") -> str:
     stored = _stored() if PARAMS.is_file() else {}
     words = ["dvc", "exp", "run"]
     for name, value in fix.items():
-        key = f"{section}.{name}" if name in Reading.model_fields else dotted_key(name)
+        key = f"{section}.{name}" if name in options_of(Reading) else dotted_key(name)
         outer, _, inner = key.rpartition(".")
         siblings = (stored.get(outer) or {}) if outer else stored
         if inner not in siblings:

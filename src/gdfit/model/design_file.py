@@ -1,10 +1,10 @@
 """A design as plain JSON, and back. Reading checks all that later code relies on."""
 
 import math
-from typing import Annotated, Any, Self
+from typing import Annotated, Any
 
 import numpy as np
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
+from msgspec import Meta, Struct
 
 from gdfit.model.design import Design
 from gdfit.model.terms import Centring, Part, variables_in
@@ -35,49 +35,48 @@ def as_variable(stored: object) -> Variable:
     raise ValueError("it is no column, number or known function")
 
 
-StoredVariable = Annotated[Any, AfterValidator(as_variable)]
-Positive = Annotated[float, Field(gt=0)]
+Positive = Annotated[float, Meta(gt=0)]
 
 
-class Stored(BaseModel):
-    """A part of a file that gdfit wrote."""
+class OfVariable(Struct):
+    """An entry of a file that says something of one variable."""
 
-    model_config = ConfigDict(allow_inf_nan=False, defer_build=True)
+    variable: Any
+
+    def __post_init__(self) -> None:
+        self.variable = as_variable(self.variable)
 
 
-class _Part(Stored):
-    variable: StoredVariable
-    power: int = Field(default=1, ge=1, le=MAX_POWER)
-    centred: int = Field(default=0, ge=0)
+class _Part(OfVariable):
+    power: Annotated[int, Meta(ge=1, le=MAX_POWER)] = 1
+    centred: Annotated[int, Meta(ge=0)] = 0
     level: str | None = None
 
-    @model_validator(mode="after")
-    def _agrees(self) -> Self:
+    def __post_init__(self) -> None:
+        super().__post_init__()
         if is_category(self.variable) == (self.level is None) or self.centred > self.power:
             raise ValueError("it is neither a level of a category nor a power of a number")
-        return self
 
 
-class _Learned(Stored):
-    variable: StoredVariable
+class _Learned(OfVariable):
     centre: float | None = None
     scale: Positive = 1.0
     fill: float | None = None
     shares: dict[str, float] | None = None
 
 
-class StoredDesign(Stored):
+class StoredDesign(Struct):
     """The JSON of a design."""
 
-    target: StoredVariable
+    target: Any
     intercept: bool
     terms: list[list[_Part]]
     shift: list[float]
     spread: list[Positive]
     variables: list[_Learned]
 
-    @model_validator(mode="after")
-    def _agrees(self) -> Self:
+    def __post_init__(self) -> None:
+        self.target = as_variable(self.target)
         if not len(self.terms) == len(self.shift) == len(self.spread):
             raise ValueError("terms, shift and spread differ in length")
         if not self.terms or self.terms[0] or not all(self.terms[1:]):
@@ -87,9 +86,9 @@ class StoredDesign(Stored):
             raise ValueError("a category has no levels")
         if is_category(self.target) or operation_of(self.target) == "missing":
             raise ValueError("the target is no number")
-        return self
 
     def design(self) -> Design:
+        """The design that it describes."""
         learned = self.variables
         return Design(
             self.target,

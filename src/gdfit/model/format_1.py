@@ -3,15 +3,16 @@
 from typing import Any
 
 import numpy as np
+from msgspec import Struct, convert
 
 from gdfit.common.rows import Floats
-from gdfit.model.design_file import Positive, Stored
+from gdfit.model.design_file import Positive
 from gdfit.model.model import TOO_FAR
 
 _ROUNDING = 1e-8  # a converged descent lies this near, even where the standard errors are 0
 
 
-class _Term(Stored):
+class _Term(Struct, kw_only=True):
     """Power k > 1 is (x - origin) (x - centre)^(k - 1) / scale^k; origin is the centre, or 0."""
 
     column: str
@@ -24,14 +25,14 @@ class _Term(Stored):
     spread: float
 
 
-class _Uncertainty(Stored):
+class _Uncertainty(Struct):
     coefficients: list[float]
     root: list[float]  # the upper triangle, by rows
     variance: float
     freedom: int
 
 
-class _Model(Stored):
+class _Model(Struct):
     target: str
     theta: dict[str, float]
     columns: list[str]
@@ -47,7 +48,7 @@ class _Model(Stored):
 
 def upgraded(stored: Any) -> dict[str, Any]:
     """Format 1 holds no means, so its gaps cannot be filled. Its levels count as equally common."""
-    old = _Model.model_validate(stored)
+    old = convert(stored, _Model)
     return {
         "target": old.target,
         "theta": old.theta,

@@ -4,15 +4,16 @@ import json
 import os
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal
 
 import numpy as np
-from pydantic import Field, ValidationError, model_validator
+from msgspec import Meta, Struct, convert, field
 
 from gdfit.common.errors import GdfitError
 from gdfit.common.files import Files, read_json
+from gdfit.common.params import Count, Missing
 from gdfit.common.rows import Roles
-from gdfit.model.design_file import Stored, StoredDesign, StoredVariable, design_json
+from gdfit.model.design_file import OfVariable, StoredDesign, design_json
 from gdfit.model.effects import EFFECTS, effects_bytes, parse_effects
 from gdfit.model.format_1 import upgraded
 from gdfit.model.model import Model, Penalty, Uncertainty
@@ -26,11 +27,11 @@ FORMAT = 2
 _SPREAD_OUT = ("theta", "design", "uncertainty", "root")
 
 
-class _Uncertainty(Stored):
+class _Uncertainty(Struct):
     coefficients: list[float]
     root: list[list[float]]  # each row without its leading zeros
-    variance: float = Field(ge=0)
-    freedom: int = Field(ge=1)
+    variance: Annotated[float, Meta(ge=0)]
+    freedom: Count
 
     def uncertainty(self) -> Uncertainty:
         root = np.zeros((len(self.root), max(map(len, self.root))))
@@ -39,35 +40,32 @@ class _Uncertainty(Stored):
         return Uncertainty(np.array(self.coefficients), root, self.variance, self.freedom)
 
 
-class _Absorbed(Stored):
-    variable: StoredVariable
-    levels: int = Field(ge=1)
+class _Absorbed(OfVariable):
+    levels: Count
 
 
-class _Model(Stored):
+class _Model(Struct):
     target: str
     theta: dict[str, float]
     status: str | None
     gap: float | None
-    penalty: Penalty
-    missing: Literal["error", "drop", "fill"]
+    penalty: dict[Literal["ridge", "lasso"], float]
+    missing: Missing
     ranges: dict[str, tuple[float, float]]
     roles: Roles
     design: StoredDesign
     coefficients: list[float]
     ties: list[dict[int, float]]
     uncertainty: _Uncertainty | str
-    absorbed: list[_Absorbed] = Field(default_factory=list)
+    absorbed: list[_Absorbed] = field(default_factory=list)
 
-    @model_validator(mode="after")
-    def _agrees(self) -> Self:
+    def __post_init__(self) -> None:
         count = len(self.design.terms)
         lengths = {len(self.coefficients)}
         if isinstance(self.uncertainty, _Uncertainty):
             lengths |= {len(self.uncertainty.coefficients), len(self.uncertainty.root)}
         if lengths != {count} or any(not 0 <= at < count for tie in self.ties for at in tie):
             raise ValueError("its coefficients do not match its terms")
-        return self
 
     def model(self) -> Model:
         uncertainty = self.uncertainty
@@ -81,7 +79,7 @@ class _Model(Stored):
             uncertainty if isinstance(uncertainty, str) else None,
             self.ties,
             self.missing,
-            self.penalty,
+            Penalty(self.penalty.get("ridge", 0.0), self.penalty.get("lasso", 0.0)),
             self.status,
             self.gap,
             {category.variable: category.levels for category in self.absorbed},
@@ -150,14 +148,10 @@ def _parsed(stored: Any, name: str) -> Model:
     if version > FORMAT:
         raise GdfitError(f"{name} has format {version}; upgrade gdfit to read it")
     try:
-        return _Model.model_validate(upgraded(stored) if version == 1 else stored).model()
-    except ValidationError as error:
-        first = error.errors()[0]
-        fault = first["msg"].removeprefix("Value error, ").lower()
-        detail = f"{first['loc'][0]}: {fault}" if first["loc"] else fault
+        _one_line(stored)  # refuses NaN and infinity, which Python's JSON reader lets in
+        return convert(upgraded(stored) if version == 1 else stored, _Model, str_keys=True).model()
     except (ValueError, RecursionError) as error:
-        detail = str(error)
-    raise GdfitError(f"{name} is damaged ({detail}); restore it, or fit again")
+        raise GdfitError(f"{name} is damaged ({error}); restore it, or fit again") from None
 
 
 def model_files(model: Model) -> Files:

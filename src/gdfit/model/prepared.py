@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from msgspec import convert
 
 from gdfit.common.files import Files, as_json, read_json
 from gdfit.common.params import Data, Split
@@ -27,8 +28,8 @@ def prepared_files(folds: Folds) -> Files:
         "design": design_json(folds.design),
         "monomials": design_json(folds.monomials),
         "roles": asdict(folds.roles),
-        "data": folds.data.model_dump(),
-        "split": folds.split.model_dump(),
+        "data": folds.data.as_dict(),
+        "split": folds.split.as_dict(),
         "account": asdict(folds.account),
         "levels": [[variable, list(sums)] for variable, sums in folds.levels.items()],
         "sample_numbers": folds.sample.names,
@@ -75,8 +76,8 @@ def read_prepared(root: Path = Path()) -> Folds:
     sandwich = Sandwich(arrays["scores"], *facts["sandwich"]) if "sandwich" in facts else None
     absorption = read_absorption(facts["absorption"], arrays) if "absorption" in facts else None
     return Folds(
-        design=StoredDesign.model_validate(facts["design"]).design(),
-        monomials=StoredDesign.model_validate(facts["monomials"]).design(),
+        design=convert(facts["design"], StoredDesign).design(),
+        monomials=convert(facts["monomials"], StoredDesign).design(),
         factors=[Factor(arrays[f"factor{group}"], arrays[f"shift{group}"]) for group in groups],
         roles=Roles(**facts["roles"]),
         data=Data(**facts["data"]),

@@ -6,7 +6,8 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from gdfit.common.params import Reading, validated
+from gdfit.common.options import validated
+from gdfit.common.params import Reading
 from gdfit.common.rows import Roles, Rows
 from gdfit.model.model import Model
 from gdfit.model.prediction import Columns, predicted
@@ -24,7 +25,7 @@ def reading_of(options: Mapping[str, Any]) -> Reading:
 
 def policy_for(model: Model, reading: Reading) -> str:
     """What to do with a gap: what the fit did, unless told otherwise."""
-    return reading.missing if "missing" in reading.model_fields_set else model.missing
+    return reading.missing or model.missing
 
 
 def open_for(model: Model, origin: object, reading: Reading, also: Sequence[str] = ()) -> Table:

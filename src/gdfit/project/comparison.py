@@ -70,7 +70,7 @@ def _headline(verdict: Verdict, new: Snapshot) -> str:
 
 def _params(run: Snapshot) -> Values:
     """With defaults, so that a key that one file leaves out does not show as changed."""
-    return flattened(run.params.model_dump()) if run.scores else {}
+    return flattened(run.params.as_dict()) if run.scores else {}
 
 
 def _data(run: Snapshot) -> Values:

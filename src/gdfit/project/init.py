@@ -11,7 +11,8 @@ import yaml
 
 from gdfit.common.errors import GdfitError
 from gdfit.common.files import Files, write
-from gdfit.common.params import Params, validated
+from gdfit.common.options import options_of, validated
+from gdfit.common.params import Params
 from gdfit.common.stage import OTHER_PARAMS, PARAMS
 from gdfit.common.yaml12 import parse_yaml
 from gdfit.project.editing import with_entries, with_params
@@ -71,7 +72,7 @@ def _clashes(pipeline: Mapping[str, Any]) -> Iterator[str]:
         taken = [name for name in entries if name in (theirs.get(section) or {})]
         yield from (f"the {section.removesuffix('s')} {name} in dvc.yaml" for name in taken)
     yield from (
-        f"the key {key} in {PARAMS}" for key in _their_params() if key in Params.model_fields
+        f"the key {key} in {PARAMS}" for key in _their_params() if key in options_of(Params)
     )
 
     ours = list(map(Path, outputs(pipeline)))

@@ -6,6 +6,7 @@ from typing import Any
 
 from gdfit.api import Result, fit, fit_loaded
 from gdfit.common.errors import GdfitError
+from gdfit.common.options import options_of
 from gdfit.common.params import Reading, Split, sorted_options
 from gdfit.loading.load import load_table
 from gdfit.project.snapshot import Snapshot
@@ -14,7 +15,7 @@ Options = dict[str, Any]
 Scores = dict[str, Any]  # as in metrics/scores.json
 
 # The options that say what a file's cells mean. `missing` is part of the model instead.
-_OF_THE_TABLE = ({*Reading.model_fields} - {"missing"}) | {"case", "numbers"}
+_OF_THE_TABLE = ({*options_of(Reading)} - {"missing"}) | {"case", "numbers"}
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,7 @@ def table_differs(base: Snapshot, new: Snapshot) -> bool:
 def same_model(base: Snapshot, new: Snapshot) -> bool:
     """Whether the runs differ in nothing but the table and the split."""
     ours = _as_fitted(new)
-    return ours == _as_fitted(base) | _only(ours, {*_OF_THE_TABLE, *Split.model_fields})
+    return ours == _as_fitted(base) | _only(ours, {*_OF_THE_TABLE, *options_of(Split)})
 
 
 def needs_refit(base: Snapshot, new: Snapshot) -> bool:
@@ -57,7 +58,7 @@ def like_with_like(base: Snapshot, new: Snapshot) -> Pair:
     # A change that turns validation off is still judged by it.
     keeps_split = is_validated(new.scores) or not is_validated(base.scores)
     whose = new if keeps_split else base
-    split = whose.params.split.model_dump()
+    split = whose.params.split.as_dict()
     notes = [f"The params of {base.name} were fitted to this table, under {whose.name}'s split."]
 
     before, theirs = _fit_base(table, theirs | split, notes)

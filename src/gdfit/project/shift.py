@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from gdfit.common.names import listing
+from gdfit.common.options import options_of
 from gdfit.common.params import Reading
 from gdfit.common.printing import percent_change
 from gdfit.model.model import Model
@@ -82,7 +83,7 @@ def measure_shift(base: Snapshot, new: Snapshot) -> Shift:
     # A new level gets the average effect. A gap is filled only if the base itself filled gaps.
     has_gaps = any(new.data.get("missing", {}).values())
     missing = "drop" if has_gaps and model.missing != "fill" else "fill"
-    reading = data.model_dump(include=set(Reading.model_fields)) | {"missing": missing}
+    reading = {name: getattr(data, name) for name in options_of(Reading)} | {"missing": missing}
     found = score_table(model, data.path, reading_of(reading))
 
     stored, now = usual_score(base.scores), found.score

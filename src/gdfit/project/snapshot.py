@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Any, Self
 
 from gdfit.common.errors import GdfitError
-from gdfit.common.params import Params, validated
+from gdfit.common.options import options_of, validated
+from gdfit.common.params import Params
 from gdfit.common.yaml12 import parse_yaml
 from gdfit.model.effects import EFFECTS
 from gdfit.model.model import Model
@@ -77,7 +78,7 @@ class Snapshot:
     @cached_property
     def params(self) -> Params:
         """gdfit's part of params.yaml, with defaults for the keys that it leaves out."""
-        ours = {k: v for k, v in self.yaml("params.yaml").items() if k in Params.model_fields}
+        ours = {k: v for k, v in self.yaml("params.yaml").items() if k in options_of(Params)}
         return validated(Params, ours, f"params.yaml in {self.name}: ")
 
     @cached_property

@@ -9,7 +9,8 @@ from typing import Any
 from gdfit.api import fit
 from gdfit.common.errors import GdfitError
 from gdfit.common.files import write
-from gdfit.common.params import Data, Params, Reading, dotted_key, sorted_options, validated
+from gdfit.common.options import options_of, validated
+from gdfit.common.params import Data, Params, Reading, dotted_key, sorted_options
 from gdfit.common.stage import PARAMS, read_params
 from gdfit.project.editing import with_params
 from gdfit.project.pipelines import require_pipeline
@@ -21,7 +22,7 @@ EXAMPLE = "data/cities.txt"
 # The sweep's alphas, as shares of the largest stable one: from slow to divergent.
 _SHARES_OF_LIMIT = (0.01, 0.03, 0.1, 0.3, 0.9, 1.2)
 # The options that name columns, and so mean nothing on a table with other columns.
-_NAMING_COLUMNS = {*Data.model_fields, "group", "time"}
+_NAMING_COLUMNS = {*options_of(Data), "group", "time"}
 _BY_POSITION = {"target", "features", "ignore", "categories", "numbers"}
 _BY_POSITION |= {"weight", "cluster", "group", "time"}
 # The options that the same columns, saved another way, make wrong.
@@ -65,7 +66,11 @@ def plan_move(
     result = fit(table, **options)
     stored = place_for(table, replaceable=None if kept is None else params.data.path)
 
-    wanted = {dotted_key(name): v for section in sorted_options(options) for name, v in section}
+    wanted = {
+        dotted_key(name): value
+        for section in sorted_options(options)
+        for name, value in section.as_dict().items()
+    }
     wanted["data.path"] = stored
     if kept is None:
         alphas = (share * result.alpha_limit for share in _SHARES_OF_LIMIT)
@@ -79,7 +84,7 @@ def plan_move(
 
 def _by_key(params: Params) -> dict[str, Any]:
     found: dict[str, Any] = {}
-    for name, value in params.model_dump().items():
+    for name, value in params.as_dict().items():
         if isinstance(value, dict):
             found |= {f"{name}.{key}": inner for key, inner in value.items()}
         else:
@@ -114,7 +119,7 @@ def _kept_options(params: Params, table: Path, given: Mapping[str, Any]) -> dict
 def _columns(table: Path, options: Mapping[str, Any]) -> list[str]:
     """The table's column names, or none if it does not open with these options."""
     reading = {
-        name: v for name, v in options.items() if name in Reading.model_fields and v is not None
+        name: v for name, v in options.items() if name in options_of(Reading) and v is not None
     }
     try:
         opened = open_table(table, validated(Reading, reading))

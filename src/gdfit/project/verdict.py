@@ -116,7 +116,7 @@ def _on_another_table(base: Snapshot, new: Snapshot, gate: float) -> Verdict:
 
 def _refitted_rmse(base: Snapshot, new: Snapshot, verdict: Verdict) -> float | None:
     """What the base's params score on the new table, if that is from its own kind of split."""
-    splits = [run.params.split.model_dump(exclude={"seed"}) for run in (base, new)]
+    splits = [run.params.split.replaced(seed=0) for run in (base, new)]
     if verdict.scores is None or splits[0] != splits[1]:
         return None
     return float(usual_score(verdict.scores.base)["rmse"])

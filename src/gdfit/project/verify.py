@@ -12,6 +12,7 @@ import yaml
 
 from gdfit.common.errors import GdfitError
 from gdfit.common.files import tidy_exit
+from gdfit.common.options import options_of
 from gdfit.common.params import Params
 from gdfit.common.stage import OTHER_PARAMS, PARAMS
 from gdfit.project.differences import TOLERANCE, differences
@@ -134,7 +135,7 @@ def _own_definition() -> bytes:
     if runs_from_source(definition):
         return Path("dvc.yaml").read_bytes()
     stages = {name: definition["stages"][name] for name in own_stages(definition)}
-    others = [key for key in Snapshot().yaml(str(PARAMS)) if key not in Params.model_fields]
+    others = [key for key in Snapshot().yaml(str(PARAMS)) if key not in options_of(Params)]
     stages["check"]["meta"] = {OTHER_PARAMS: others}
     return bytes(yaml.safe_dump({"stages": stages}, sort_keys=False, encoding="utf-8"))
 

@@ -140,7 +140,7 @@ def _open_as(kind: str, source: Source, reading: Reading) -> Shard:
         from gdfit.reading.formats.workbook import sheet_as_text
 
         text = Source(source.name, sheet_as_text(source, reading.sheet), guessed=False)
-        return TextShard.open(text, reading.model_copy(update={"separator": "\t"}))
+        return TextShard.open(text, reading.replaced(separator="\t"))
     if kind == "Stata":
         from gdfit.reading.formats.frames import stata_shard
 

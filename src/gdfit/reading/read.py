@@ -51,7 +51,7 @@ def read_table(
         except Misjudged:
             thoroughly = True
         except CommentedOut:
-            data = data.model_copy(update={"comments": True})
+            data = data.replaced(comments=True)
     raise _unsteady(str(origin))
 
 
@@ -63,7 +63,7 @@ def _with_later_doubts(
     if answer in (None, "LINE") or any(getattr(data, key) == answer for key in error.fix):
         return error
     try:
-        answered = data.model_copy(update=error.fix)
+        answered = data.replaced(**error.fix)
         read_table(origin, answered, _survey_if_small, listed=listed, keys=keys)
     except GdfitError as later:
         if later.fix or later.choices:

@@ -146,7 +146,7 @@ def exact_fit(folds: Folds, settings: Descent, groups: Groups | None = None) -> 
 
 def _direct(settings: Descent) -> Descent:
     """Leaves `auto` room for its last step alone."""
-    return settings.model_copy(update={"method": "auto", "maxloop": 1})
+    return settings.replaced(method="auto", maxloop=1)
 
 
 def _run(

@@ -112,7 +112,7 @@ class Fit:
     def settings_for(self, groups: Groups) -> Descent:
         """For a fit to other groups: the same, but a chosen penalty is chosen among them alone."""
         penalty = self.search.best(groups) if self.search else self.penalty
-        return self.settings.model_copy(update=penalty._asdict())
+        return self.settings.replaced(**penalty._asdict())
 
     @property
     def left_out(self) -> dict[str, str]:

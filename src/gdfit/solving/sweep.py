@@ -45,7 +45,7 @@ def sweep(folds: Folds, settings: Descent, wanted: Sweep) -> SweepResult:
     """Without `sweep.method`, the run's own method; for `auto`, which has no alpha, `batch`."""
     own = "batch" if settings.method == "auto" else settings.method
     exact = exact_fit(folds, settings)
-    settings = settings.model_copy(update=exact.penalty._asdict())  # chosen once for all
+    settings = settings.replaced(**exact.penalty._asdict())  # chosen once for all
     attempts = []
     for method in dict.fromkeys(wanted.method or [own]):
         alphas: list[float | None] = [*sorted(set(wanted.alpha))]
@@ -57,7 +57,7 @@ def sweep(folds: Folds, settings: Descent, wanted: Sweep) -> SweepResult:
 
 def _attempt(folds: Folds, settings: Descent, method: str, alpha: float | None) -> Attempt:
     try:
-        found = fit(folds, settings.model_copy(update={"method": method, "alpha": alpha or "auto"}))
+        found = fit(folds, settings.replaced(method=method, alpha=alpha or "auto"))
     except DivergenceError as error:
         curve = (error.history.iterations, error.history.costs)
         return Attempt(method, alpha, "diverges", error.alpha_limit, curve)

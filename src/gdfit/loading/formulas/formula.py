@@ -61,12 +61,12 @@ def formula_request(data: Data) -> Request:
     update = {"target": target, "categories": [*(data.categories or []), *codes]}
     keys: list[Column] = [column for column in others if column is not None]
     if _ANY_COLUMN not in used:
-        return Request(data.model_copy(update=update | {"features": named}), [], keys)
+        return Request(data.replaced(**update, features=named), [], keys)
     widest = _parse(data.formula or "", str, [_ANY_COLUMN, *parsed.mentioned])
     kept = {*columns_in(widest.terms), target, *keys}
     ignore = [*(data.ignore or []), *(name for name in parsed.mentioned if name not in kept)]
     listed = [name for name in data.categories or [] if name not in ignore]
-    return Request(data.model_copy(update=update | {"ignore": ignore}), [*named, *listed], keys)
+    return Request(data.replaced(**update, ignore=ignore), [*named, *listed], keys)
 
 
 def formula_specification(data: Data, roles: Roles) -> Specification:

@@ -21,7 +21,7 @@ from gdfit.reading.formats.records import (
 MAX_COLUMNS = 10_000  # as many as fit in a line of the greatest length, with room to spare
 
 _SEPARATORS = ["\t", ";", ",", "|", " "]  # of those that do equally well, the first wins
-_NAMED_SEPARATORS = {"tab": "\t", "space": " "}
+_NAMED_SEPARATORS = {"tab": "\t", r"\t": "\t", "space": " "}
 # How much of a file is looked at: enough for a long preamble, and quick on a wide table.
 _SNIFFED_LINES = 1000
 _SNIFFED_RECORDS = 100
