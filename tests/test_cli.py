@@ -47,7 +47,7 @@ def test_a_remedy_keeps_the_options_that_were_given(cli, table):
     ("words", "message"),
     [
         (["fit", "absent.csv"], "absent.csv does not exist"),
-        (["fit", EXAMPLE, "--alpha", "-1"], "alpha should be a number above 0"),
+        (["fit", EXAMPLE, "--alpha", "-1"], "alpha should be a number (above 0)"),
         (["fit", EXAMPLE, "--out", EXAMPLE], "cities.txt"),
         (["predict", EXAMPLE, EXAMPLE], "not valid JSON"),
         (["verify"], "no dvc.yaml"),

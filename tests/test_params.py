@@ -13,7 +13,7 @@ from support import ROOT
 from gdfit import GdfitError
 from gdfit.cli.parser import as_command, build_parser
 from gdfit.common.options import options_of
-from gdfit.common.params import Data, Descent, Split, sorted_options
+from gdfit.common.params import Data, Descent, Reading, Split, sorted_options
 from gdfit.common.stage import as_experiment, read_params
 from gdfit.common.yaml12 import parse_yaml
 from gdfit.project.installed import TEMPLATES
@@ -38,16 +38,16 @@ def read(table, tmp_path, monkeypatch):
     [
         ("alhpa: 1", "alhpa is not a known key"),
         ("data: {traget: y}", "data.traget is not a known key"),
-        ("alpha: -1", "alpha should be a number above 0, or 'auto', not -1"),
+        ("alpha: -1", "alpha should be a number (above 0), or 'auto', not -1"),
         ("alpha: .nan", "alpha should"),
         ("alpha: .inf", "alpha should"),
         ("predict: {at: {x: .nan}}", "predict.at should"),
         ("alpha: true", "alpha should"),
-        ("maxloop: 1.5", "maxloop should be a whole number from 1, not 1.5"),
+        ("maxloop: 1.5", "maxloop should be a whole number (at least 1), not 1.5"),
         ("scale: maybe", "scale should be true or false"),
-        ("split: {holdout: 1}", "split.holdout should be a number from 0 below 1"),
+        ("split: {holdout: 1}", "split.holdout should be a number (at least 0, below 1)"),
         ("split: 5", "split should"),
-        ("sweep: {alpha: [0.1, -2]}", "each a number above 0, not [0.1, -2]"),
+        ("sweep: {alpha: [0.1, -2]}", "each a number (above 0), not [0.1, -2]"),
         ("predict: {files: {a; rm: x.csv}}", "predict.files should be pairs of a name"),
         ("alpha: 1\nalpha: 2", "line 2"),
         ("alpha: [", "line 1"),
@@ -135,5 +135,6 @@ def test_every_key_is_a_flag_with_help(capsys):
     with pytest.raises(SystemExit):
         build_parser().parse_args(["fit", "--help"])
     printed = capsys.readouterr().out
-    for name, field in (options_of(Data) | options_of(Split) | options_of(Descent)).items():
+    options = options_of(Data) | options_of(Reading) | options_of(Split) | options_of(Descent)
+    for name, field in options.items():
         assert name == "path" or (field.description and f"--{name.replace('_', '-')}" in printed)

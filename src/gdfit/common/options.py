@@ -10,7 +10,7 @@ from msgspec import inspect as kinds
 
 from gdfit.common.errors import GdfitError
 
-_BOUNDS = {"gt": "above", "ge": "from", "lt": "below", "le": "up to"}
+_BOUNDS = {"gt": "above", "ge": "at least", "lt": "below", "le": "at most"}
 
 
 class Section(msgspec.Struct, frozen=True):
@@ -112,7 +112,7 @@ def _plain(value: Any) -> Any:
 
 
 def _in_words(kind: kinds.Type) -> str:
-    """What an option takes, as in "a number above 0, or auto"."""
+    """What an option takes, as in "a number (above 0), or 'auto'"."""
     match kind:
         case kinds.Metadata():
             return _note(kind, "title") or _in_words(kind.type)
@@ -120,8 +120,9 @@ def _in_words(kind: kinds.Type) -> str:
             return ", or ".join(filter(None, map(_in_words, kind.types)))
         case kinds.IntType() | kinds.FloatType():
             number = "a whole number" if isinstance(kind, kinds.IntType) else "a number"
-            limits = ((word, getattr(kind, bound)) for bound, word in _BOUNDS.items())
-            return " ".join([number, *(f"{word} {at}" for word, at in limits if at is not None)])
+            bounds = ((words, getattr(kind, name)) for name, words in _BOUNDS.items())
+            limits = ", ".join(f"{words} {at}" for words, at in bounds if at is not None)
+            return f"{number} ({limits})" if limits else number
         case kinds.LiteralType():
             return " or ".join(map(repr, kind.values))
         case kinds.ListType():

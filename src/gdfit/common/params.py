@@ -17,8 +17,8 @@ _LARGEST = sys.float_info.max  # as a bound, it keeps out infinity and NaN
 
 # A title stands for its type in the message on a wrong value.
 Number = Annotated[float, Meta(ge=-_LARGEST, le=_LARGEST, title="a number")]
-Positive = Annotated[float, Meta(gt=0, le=_LARGEST, title="a number above 0")]
-Cost = Annotated[float, Meta(ge=0, le=_LARGEST, title="a number from 0")]
+Positive = Annotated[float, Meta(gt=0, le=_LARGEST, title="a number (above 0)")]
+Cost = Annotated[float, Meta(ge=0, le=_LARGEST, title="a number (at least 0)")]
 Count = Annotated[int, Meta(ge=1)]
 Strength = Annotated[float, Meta(ge=0, le=1e100)] | Literal["auto"]
 Method = Literal["batch", "momentum", "minibatch", "auto"]
@@ -62,7 +62,8 @@ class Reading(Section, frozen=True):
     encoding: Annotated[str | None, _help("such as utf-8, gbk or cp1252")] = None
     sheet: Annotated[Column | None, _help("a workbook's sheet")] = None
     missing: Annotated[
-        Missing | None, _help("what to do with a row that lacks a value (default: as the fit did)")
+        Missing | None,
+        _help("what to do with a row that lacks a value (default: error; a model keeps its own)"),
     ] = None
     missing_values: Annotated[
         list[str | int | Number] | None,
@@ -96,7 +97,7 @@ class Data(Reading, frozen=True):
         list[Column] | None, _help("columns of true numbers, though they look like codes or dates")
     ] = None
     weight: Annotated[Column | None, _help("a column of row weights")] = None
-    missing: Annotated[Missing, _help("what to do with a row that lacks a value")] = "error"
+    missing: Missing = "error"
     case: Annotated[
         Literal["keep", "merge"] | None, _help("for levels that differ only in letter case")
     ] = None

@@ -63,11 +63,7 @@ class FirstPass:
     def found(self, wanted: Specification, has_gaps: bool) -> Found:
         """Centres come from the first rows, and are mended once a sample of all rows is at hand."""
         plan = Plan(self.table.roles, wanted, {}, has_gaps, self.splitter.count)
-        if (
-            has_gaps
-            or plan.categories
-            or any(t[1:] or t[0].power > 1 for t in wanted.templates)
-        ):
+        if has_gaps or plan.categories or any(t[1:] or t[0].power > 1 for t in wanted.templates):
             plan = _centred_on(self.table.head, plan)
             _check_first_levels(plan, self.table.head)
         found = self._scanned(plan, self.spool.keep if self.spool else None)
