@@ -25,7 +25,7 @@ stages:
     params: [alpha, maxloop, epsilon, method, scale, ridge]
     outs:
       - models/model.json: {cache: false}
-      - models/effects.parquet # of absorbed levels, which may be people; else empty
+      - models/effects.parquet # of absorbed levels, which may be people
       - metrics/theta.json: {cache: false}
       - metrics/fit.json: {cache: false}
     plots:

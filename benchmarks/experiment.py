@@ -12,6 +12,7 @@ from tempfile import TemporaryDirectory
 from run import EXAMPLE, ROOT, agree, in_turns, run, show
 
 REPEATS = 9
+PEER = "pandas, scikit-learn and pyplot in four stages"
 PLAIN = {
     "params.yaml": "alpha: 0.02\nmaxloop: 1500\n",
     "dvc.yaml": """
@@ -87,31 +88,36 @@ def _experiments(folder):
 
 
 def set_up(scratch):
-    """Two committed pipelines, in the folders gdfit and plain."""
-    ours, plain = Path(scratch, "gdfit"), Path(scratch, "plain")
-    run("git", "clone", "-q", ROOT, ours)
-    run("git", "init", "-q", plain)
-    shutil.copytree(ours / ".dvc", plain / ".dvc")
+    """Three committed pipelines: a clone of gdfit, one from `gdfit init`, and the plain one."""
+    clone, own, plain = (Path(scratch, name) for name in ("clone", "own", "plain"))
+    run("git", "clone", "-q", ROOT, clone)
+    for folder in (own, plain):
+        run("git", "init", "-q", folder)
+        shutil.copytree(clone / ".dvc", folder / ".dvc")
+    run("gdfit", "init", folder=own)
     shutil.copy(EXAMPLE, plain)
     for name, text in PLAIN.items():
         (plain / name).write_text(text)
-    _start(ours)
-    _start(plain)
-    return ours, plain
+    for folder in (clone, own, plain):
+        _start(folder)
+    return clone, own, plain
 
 
 def experiment():
-    """Prints the row."""
+    """Prints a row for each place that gdfit's pipeline can be in."""
     with TemporaryDirectory() as scratch:
-        ours, plain = set_up(scratch)
-        contestants = {
-            "gdfit": _experiments(ours),
-            "pandas, scikit-learn and pyplot in four stages": _experiments(plain),
-        }
+        clone, own, plain = set_up(scratch)
+        places = {"after `gdfit init`": own, "in a clone": clone}
+        contestants = {name: _experiments(at) for name, at in (places | {PEER: plain}).items()}
         in_turns(contestants, 1)
-        thetas = (ours / "metrics/theta.json", plain / "theta.json")
-        agree(*(json.loads(file.read_bytes()).values() for file in thetas), "the plain pipeline")
-        show("`dvc exp run -S alpha=…`, the example", in_turns(contestants, REPEATS))
+        theirs = json.loads((plain / "theta.json").read_bytes())
+        for folder in places.values():
+            ours = json.loads((folder / "metrics/theta.json").read_bytes())
+            agree(ours.values(), theirs.values(), PEER)
+        results = in_turns(contestants, REPEATS)
+    for place in places:
+        pair = {name: results[name] for name in (place, PEER)}
+        show(f"`dvc exp run -S alpha=…`, the example, {place}", pair)
 
 
 if __name__ == "__main__":

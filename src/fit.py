@@ -9,9 +9,12 @@ from gdfit.solving.descent import fit  # the update rules are in this file
 from gdfit.solving.modelling import model_of, refuse_unfittable
 from gdfit.solving.outputs import cautions, describe_run, describe_theta, fit_files
 
+# DVC has no optional outputs, and warns of an empty one.
+NO_EFFECTS = {EFFECTS: b"This model absorbs no category, so it has no level effects.\n"}
+
 with running():
     folds, params = read_prepared(), read_params("alpha", *SETTINGS)
     refuse_unfittable(folds, params)
     result = fit(folds, params)
-    write({EFFECTS: b""} | fit_files(result, model_of(result)))  # DVC has no optional outputs
+    write(NO_EFFECTS | fit_files(result, model_of(result)))
     print(describe_theta(result), describe_run(result), *cautions(result, as_experiment), sep="\n")

@@ -85,7 +85,9 @@ class Project:
         (self.path / name).write_bytes(content.replace(old, new).encode())
 
     def stages_run(self, *words):
-        lines = self.dvc(*words).stdout.splitlines()
+        done = self.dvc(*words)
+        assert "WARNING" not in done.stderr, done.stderr
+        lines = done.stdout.splitlines()
         return [line.split("'")[1] for line in lines if line.startswith("Running stage")]
 
 

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from gdfit.model.model import Model
     from gdfit.model.model_file import load
 
+__version__ = "0.2.1"
 __all__ = ["GdfitError", "GradientDescentRegressor", "Model", "Result", "fit", "load"]
 
 # Imported on first use, so that a stage pays only for what it needs.

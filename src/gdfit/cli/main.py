@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from gdfit import __version__
 from gdfit.cli.parser import as_command, build_parser
 from gdfit.common.errors import Spelling, reported
 from gdfit.common.process import prepare_process
@@ -135,9 +136,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
         "stage": _stage,
     }
     if given.pop("version", False):
-        from importlib.metadata import version
-
-        print(f"gdfit {version('gdfit')}")
+        print(f"gdfit {__version__}")
     elif command := given.pop("command", None):
         with reported(spell):
             commands[command](**given)

@@ -14,4 +14,5 @@ class Advice:
     fix: Mapping[str, object] = field(default_factory=dict)
 
     def spelled(self, spell: Spelling) -> str:
+        """The sentence, with its options as one interface spells them."""
         return f"{self.sentence}: {spell(self.fix)}" if self.fix else f"{self.sentence}."

@@ -7,6 +7,7 @@ from gdfit.common.names import display_width, listing
 
 
 def figure(value: object, digits: int = 7) -> str:
+    """A value as a cell of a table: a number rounded, and a dash for none."""
     if isinstance(value, float):
         return f"{value + 0.0:.{digits}g}"
     return "-" if value is None else str(value)

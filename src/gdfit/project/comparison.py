@@ -88,9 +88,11 @@ def _scores(base: Snapshot, new: Snapshot, verdict: Verdict) -> list[Section]:
         same_scale = base.response == new.response or key.endswith("rmse_in_units")
         return percent_change(before, after) if same_scale else ""
 
+    def rows(scores: Values) -> Values:
+        return flattened({key: scores[key] for key in JUDGES if scores.get(key)})
+
     def section(title: str, old: Values, now: Values, change: Change | None) -> Section:
-        both = (flattened({key: run[key] for key in JUDGES if run.get(key)}) for run in (old, now))
-        return _section(title, [base.name, new.name], next(both), next(both), change)
+        return _section(title, [base.name, new.name], rows(old), rows(now), change)
 
     pair = verdict.scores
     if pair and (pair.base, pair.new) == (base.scores, new.scores):

@@ -7,10 +7,10 @@ import hashlib
 import runpy
 import sys
 from collections.abc import Sequence
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from gdfit import __version__
 from gdfit.common.errors import GdfitError
 from gdfit.common.files import as_json, write
 from gdfit.common.yaml12 import parse_yaml
@@ -33,7 +33,7 @@ def run_stage(name: str, arguments: Sequence[str]) -> None:
     sys.argv[1:] = arguments
     runpy.run_path(str(scripts[name]), run_name="__main__")
     if name == "check":
-        write({VERSION_FILE: as_json({"version": version("gdfit"), "code": _code_hash()})})
+        write({VERSION_FILE: as_json({"version": __version__, "code": _code_hash()})})
 
 
 def _scripts() -> list[Path]:
