@@ -5,6 +5,8 @@ import shlex
 import shutil
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pytest
 from dvc.utils.hydra import apply_overrides
 from dvc.utils.serialize import load_yaml, loads_yaml
@@ -64,6 +66,16 @@ def test_values_are_read_as_dvc_writes_them(read):
     params = read("epsilon: 1e-09\nmaxloop: 1000.0\ndata: {target: no}\nplot: {labels: {2024: on}}")
     assert (params.epsilon, params.maxloop, params.data.target) == (1e-9, 1000, "no")
     assert params.plot.labels == {"2024": "on"}
+
+
+def test_options_may_be_given_as_numpy_and_pandas_hold_them():
+    day = pd.Timestamp("2020-01-01")
+    given = {"features": pd.Index(["a", 0.5, day]), "ignore": range(1, 3), "target": ("b", 2)}
+    data, split, settings = sorted_options(given | {"seed": np.int8(3), "alpha": np.float32(0.5)})
+    assert (data.features, data.ignore) == (["a", "0.5", str(day)], [1, 2])
+    assert (data.target, split.seed, settings.alpha) == ("('b', 2)", 3, 0.5)
+    with pytest.raises(GdfitError, match="ignore should be a list, each a name or a position"):
+        sorted_options({"ignore": {"a"}})
 
 
 def test_scalars_are_read_as_dvc_reads_them():

@@ -2,6 +2,7 @@
 
 import reprlib
 from collections.abc import Mapping
+from datetime import date
 from functools import cache
 from typing import Any, NamedTuple, Self, TypeVar
 
@@ -95,11 +96,11 @@ def _as_meant(value: Any, kind: kinds.Type) -> Any:
     if kinds.DictType in wanted and isinstance(value, dict):
         of_values = wanted[kinds.DictType].value_type
         return {str(name): _as_meant(inner, of_values) for name, inner in value.items()}
-    if kinds.FloatType in wanted or isinstance(value, str | list | dict):
+    if kinds.FloatType in wanted:
         return value
-    if kinds.StrType in wanted and not (isinstance(value, int) and kinds.IntType in wanted):
-        return str(value)  # a column may be labelled 2024, 0.5, a date or a tuple
-    if isinstance(value, float) and value.is_integer():
+    if kinds.StrType in wanted and isinstance(value, float | tuple | date):
+        return str(value)  # a frame's column may have such a label, and goes by its text
+    if kinds.IntType in wanted and isinstance(value, float) and value.is_integer():
         return int(value)  # DVC writes `-S maxloop=1e3` as 1000.0
     return value
 
@@ -132,7 +133,7 @@ def _in_words(kind: kinds.Type) -> str:
             return f"pairs of {_in_words(kind.key_type)} and {_in_words(kind.value_type)}"
         case kinds.BoolType():
             return "true or false"
-        case kinds.StrType():
+        case kinds.StrType() | kinds.AnyType():
             return "text"
     return ""  # null, which only means the default
 

@@ -152,7 +152,7 @@ class Sweep(Section, frozen=True):
 class Plot(Section, frozen=True):
     """How the figures are labelled."""
 
-    labels: dict[str, str | None] = field(default_factory=dict)
+    labels: dict[str, Any] = field(default_factory=dict)  # YAML may read one as a number or a list
 
 
 class Params(Descent, frozen=True):

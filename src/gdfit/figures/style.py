@@ -19,7 +19,7 @@ from gdfit.common.rows import Floats
 from gdfit.figures.layout import DPI, lay_out
 from gdfit.model.variables import Variable, name_of, renamed
 
-Labels = Mapping[str, str | None]  # by column, what to call it on an axis
+Labels = Mapping[str, object]  # by column, what to call it on an axis
 
 # Okabe and Ito's colours, which colour-blind readers tell apart.
 BLUE, ORANGE, GREEN, PINK, GREY = "#0072B2", "#D55E00", "#009E73", "#CC79A7", "#666666"
@@ -84,7 +84,7 @@ def label(labels: Labels, variable: Variable) -> str:
 
     def called(column: str) -> str:
         at = find(list(labels), column)
-        return column if at is None else tidy(list(labels.values())[at] or column)
+        return column if at is None else tidy(str(list(labels.values())[at] or column))
 
     return name_of(renamed(variable, called))
 
