@@ -19,7 +19,7 @@ from gdfit.solving.descent import fit
 
 with running():
     params, model = read_params("alpha", *SETTINGS, "predict.at"), load(MODEL)
-    evaluation = Evaluation.of(fit(read_prepared(), params))
+    evaluation = Evaluation.of(fit(read_prepared(), params, chosen=model.penalty))
     predictions, skipped = at_points(model, params.predict.at)
     files = evaluation_files(model, evaluation, predictions, as_experiment)
     write(files | {"metrics/data.json": Path(DATA_FACTS).read_bytes()})

@@ -4,6 +4,7 @@ from gdfit.common.files import write
 from gdfit.common.running import running
 from gdfit.common.stage import SETTINGS, as_experiment, read_params
 from gdfit.model.effects import EFFECTS
+from gdfit.model.model_file import model_files
 from gdfit.model.prepared import read_prepared
 from gdfit.solving.descent import fit  # the update rules are in this file
 from gdfit.solving.modelling import model_of, refuse_unfittable
@@ -16,5 +17,5 @@ with running():
     folds, params = read_prepared(), read_params("alpha", *SETTINGS)
     refuse_unfittable(folds, params)
     result = fit(folds, params)
-    write(NO_EFFECTS | fit_files(result, model_of(result)))
+    write(NO_EFFECTS | model_files(model_of(result)) | fit_files(result))
     print(describe_theta(result), describe_run(result), *cautions(result, as_experiment), sep="\n")

@@ -7,8 +7,8 @@ from gdfit.figures.descent import draw_sweep
 from gdfit.figures.style import png
 from gdfit.model.prepared import read_prepared
 from gdfit.solving.modelling import refuse_unfittable
-from gdfit.solving.outputs import describe_sweep, sweep_files
 from gdfit.solving.sweep import sweep
+from gdfit.solving.sweep_outputs import describe_sweep, sweep_files
 
 with running():
     folds, params = read_prepared(), read_params(*SETTINGS, "sweep")

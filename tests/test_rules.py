@@ -32,11 +32,11 @@ def cost_of(x, y, theta):
 
 @pytest.mark.parametrize("rows", [3, 20])
 @pytest.mark.parametrize("penalty", [{}, {"ridge": 0.7}, {"ridge": 0.2, "lasso": 0.4}])
-def test_the_slope_is_the_derivative_of_the_cost(rows, penalty):
+def test_the_subgradient_is_the_derivative_of_the_cost(rows, penalty):
     objective, theta = random_objective(0, rows, 5, **penalty)
     nudges = 1e-6 * np.eye(5)
     numeric = (objective.cost(theta + nudges) - objective.cost(theta - nudges)) / 2e-6
-    assert_allclose(objective.slope(theta), numeric, rtol=1e-6)
+    assert_allclose(objective.subgradient(theta), numeric, rtol=1e-6)
 
 
 @pytest.mark.parametrize("ridge", [0, 0.7])
@@ -67,7 +67,7 @@ def test_each_conjugate_step_is_the_best_of_all_that_its_gradients_span():
     """Curvatures this far apart make plain conjugate gradients lose their way within ten steps."""
     curvatures = np.geomspace(1, 1e-7, 30)
     objective = Objective(np.diag(np.sqrt(curvatures)), np.ones(30), np.zeros(30))
-    basis = objective.pull[:, None]
+    basis = objective.xty[:, None]
     steps = list(islice(conjugate_gradients(objective), 30))
     assert len(steps) == 30
     for theta in steps:

@@ -102,11 +102,12 @@ class Result:
     def save(self, folder: str | os.PathLike[str], spell: Spelling = as_keywords) -> None:
         """Writes the pipeline's models/, metrics/ and plots/ into a folder."""
         from gdfit.figures.gallery import figure_files
+        from gdfit.model.model_file import model_files
         from gdfit.scoring.baseline import baseline_files, library_model
 
         folds = self._fit.folds
         library = library_model(folds, self._fit.penalty)
-        files = data_files(folds) | fit_files(self._fit, self.model)
+        files = data_files(folds) | model_files(self.model) | fit_files(self._fit)
         files |= evaluation_files(self.model, self._evaluation, {}, spell)
         files |= baseline_files(folds, library, {})
         files |= figure_files(self._fit, self.model, library, self.history, self.exact, {})

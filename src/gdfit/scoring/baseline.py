@@ -37,7 +37,7 @@ def library_model(folds: Folds, penalty: Penalty) -> Model:
     else:  # absorbed categories alone
         point = np.array([np.average(y, weights=weights)])
     coefficients = units.coefficients(point[None])[0]
-    theta = denoised_theta(problem, coefficients, units.theta(point))
+    theta = denoised_theta(problem, units.theta(point), problem.rounding(coefficients))
     model = bare_model(folds, coefficients, dict(zip(problem.names, theta.tolist(), strict=True)))
     return replace(model, penalty=penalty)
 

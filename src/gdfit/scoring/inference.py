@@ -12,7 +12,6 @@ from gdfit.model.model import CONFIDENCE, Uncertainty
 from gdfit.model.problem import Problem
 from gdfit.model.score import explained
 from gdfit.model.spectrum import spectral_norm
-from gdfit.model.triangles import inverted
 from gdfit.model.variables import name_of
 from gdfit.solving.modelling import classical_uncertainty, uncertainty_of, why_no_errors
 from gdfit.solving.result import Fit
@@ -166,8 +165,7 @@ def _condition_number(fit: Fit) -> float | None:
     problem, units = fit.problem, fit.exact.units
     if fit.penalty.lasso or fit.exact.objective.is_wide:  # X may well be singular
         return None
-    r = fit.exact.objective.triangle[:-1, :-1]
     forward = problem.raw
     if fit.penalty.ridge:  # its rows count too
         forward = np.vstack([forward, np.diag(math.sqrt(fit.penalty.ridge) * problem.deviations)])
-    return spectral_norm(forward) * spectral_norm(units.thetas(inverted(r).T))
+    return spectral_norm(forward) * spectral_norm(units.thetas(fit.exact.objective.inverse_root.T))

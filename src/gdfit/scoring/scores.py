@@ -9,11 +9,12 @@ import numpy as np
 
 from gdfit.common.rows import Floats
 from gdfit.model.design import Design
-from gdfit.model.folds import Folds, Groups, Validation
+from gdfit.model.folds import Folds, Groups
 from gdfit.model.score import Score, explained
 from gdfit.model.variables import in_units, name_of, numbers_of, untransformed
 from gdfit.solving.descent import exact_fit, fit
 from gdfit.solving.result import DivergenceError, Fit
+from gdfit.solving.side_by_side import side_by_side
 
 
 class Trial(NamedTuple):
@@ -82,31 +83,49 @@ def _split(folds: Folds) -> str:
 
 
 def _cross_validated(result: Fit) -> Score:
-    validations = result.folds.validations(result.folds.training)
+    """Scores each fold by a refit to the others, with the run's own settings."""
+    folds, settings = result.folds, result.settings
+    validations = folds.validations(folds.training)
     if not validations:
         raise _UnscorableError("there is only one fold")
-    return pooled(
-        result.folds, [_refitted(result, *round_) for round_ in enumerate(validations, 1)]
-    )
+    for at, validation in enumerate(validations):
+        if reason := _why_no_refit(result, validation.training):
+            raise _UnscorableError(f"{_round_name(folds, at)}, {reason}")
+    penalties = [result.penalty] * len(validations)
+    if result.search:  # the score is nested: no fold takes part in choosing its own penalty
+        penalties = result.search.best_of_each([training for training, _ in validations])
+
+    def trial(at: int) -> Trial:
+        training, scored = validations[at]
+        # `auto` ends on the optimum, so it need not walk there.
+        solve = exact_fit if settings.method == "auto" else fit
+        try:
+            refit = solve(folds, settings, training, penalties[at])
+        except DivergenceError:
+            reason = "alpha is past the stability limit"
+            raise _UnscorableError(f"{_round_name(folds, at)}, {reason}") from None
+        return Trial(refit.problem.design, refit.run.coefficients, [scored])
+
+    rounds = range(len(validations))
+    if settings.method == "auto":
+        return pooled(folds, side_by_side(trial, rounds, len(result.problem.kept)))
+    return pooled(folds, list(map(trial, rounds)))  # on a thread, a long one would ignore Ctrl-C
 
 
-def _refitted(result: Fit, number: int, validation: Validation) -> Trial:
-    """With the run's own settings. `auto` ends on the optimum, so it need not walk there."""
+def _round_name(folds: Folds, at: int) -> str:
+    """Which rows a round of cross-validation fits. The first span of time is never scored."""
+    return f"before span {at + 2}" if folds.split.is_by_time else f"without fold {at + 1}"
+
+
+def _why_no_refit(result: Fit, training: Groups) -> str | None:
     folds = result.folds
-    without = f"before span {number + 1}" if folds.split.is_by_time else f"without fold {number}"
-    if folds.rows_in(validation.training) < len(result.problem.kept) and not any(result.penalty):
-        raise _UnscorableError(f"{without}, there are fewer rows than terms")
-    if not result.problem.design.intercept and not folds.problem(validation.training).candidates:
-        raise _UnscorableError(f"{without}, every feature is 0")
-    if result.search and not folds.validations(validation.training):
-        raise _UnscorableError(f"{without}, no folds are left to choose a penalty by")
-    settings = result.settings_for(validation.training)
-    solve = exact_fit if settings.method == "auto" else fit
-    try:
-        refit = solve(folds, settings, validation.training)
-    except DivergenceError:
-        raise _UnscorableError(f"{without}, alpha is past the stability limit") from None
-    return Trial(refit.problem.design, refit.run.coefficients, [validation.scored])
+    if folds.rows_in(training) < len(result.problem.kept) and not any(result.penalty):
+        return "there are fewer rows than terms"
+    if not folds.design.intercept and not folds.problem(training).candidates:
+        return "every feature is 0"
+    if result.search and not folds.validations(training):
+        return "no folds are left to choose a penalty by"
+    return None
 
 
 def pooled(folds: Folds, trials: Sequence[Trial]) -> Score:

@@ -1,7 +1,6 @@
 """The history of a descent, thinned so that it stays small however long the descent is."""
 
-from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,25 +11,34 @@ HISTORY_CELLS = 100_000  # about a megabyte of CSV, which lives in git
 _LEAST_ROWS = 100  # enough for a curve
 
 
-@dataclass(frozen=True)
-class History:
+class History(NamedTuple):
     """The cost and theta at some of the iterations, always with the first and the last."""
 
     iterations: Indices
     costs: Floats
     thetas: Floats
 
-    @classmethod
-    def empty(cls, terms: int) -> Self:
-        return cls(np.empty(0, np.int64), np.empty(0), np.empty((0, terms)))
+    @staticmethod
+    def empty(terms: int) -> "History":
+        """Before the first point of a descent on this many terms."""
+        return History(np.empty(0, np.int64), np.empty(0), np.empty((0, terms)))
 
-    def extended(self, costs: Floats, thetas: Floats) -> Self:
-        """With the next steps: all while they fit, then the early ones and every 2nd, 4th, ..."""
+    def extended(self, costs: Floats, thetas: Floats) -> "History":
+        """With the costs and thetas of the next iterations."""
         start = self.iterations[-1] + 1 if len(self.iterations) else 0
-        iterations = np.concatenate([self.iterations, start + np.arange(len(costs))])
-        room = max(_LEAST_ROWS, min(HISTORY_ROWS, HISTORY_CELLS // thetas.shape[1]))
-        stride = 2 ** (int(iterations[-1]) // room).bit_length()
-        kept = (iterations % stride == 0) | (iterations < room // 10)
+        return History(
+            np.concatenate([self.iterations, np.arange(start, start + len(costs))]),
+            np.concatenate([self.costs, costs]),
+            np.concatenate([self.thetas, thetas]),
+        )._thinned()
+
+    def _thinned(self) -> "History":
+        """All iterations while they fit. Then the early ones and every 2nd, later every 4th, ..."""
+        room = max(_LEAST_ROWS, min(HISTORY_ROWS, HISTORY_CELLS // self.thetas.shape[1]))
+        last = int(self.iterations[-1])
+        if last < room:
+            return self
+        stride = 2 ** (last // room).bit_length()
+        kept = (self.iterations % stride == 0) | (self.iterations < room // 10)
         kept[-1] = True
-        all_costs, all_thetas = np.append(self.costs, costs), np.vstack([self.thetas, thetas])
-        return type(self)(iterations[kept], all_costs[kept], all_thetas[kept])
+        return History(self.iterations[kept], self.costs[kept], self.thetas[kept])

@@ -12,7 +12,6 @@ from gdfit.model.folds import Folds
 from gdfit.model.model import TOO_FAR, Model, Uncertainty
 from gdfit.model.problem import Problem
 from gdfit.model.terms import columns_in
-from gdfit.model.triangles import inverted
 from gdfit.model.variables import is_category, name_of
 from gdfit.solving.result import Fit
 
@@ -52,7 +51,10 @@ def why_no_errors(fit: Fit) -> str | None:
 
 
 def uncertainty_of(fit: Fit) -> Uncertainty:
-    """Of the exact fit, unless `why_no_errors` gives a reason."""
+    """The exact fit's covariance, of the kind that the params ask for.
+
+    It has a meaning only if `why_no_errors` gives no reason.
+    """
     classical, problem, sandwich = classical_uncertainty(fit), fit.problem, fit.folds.sandwich
     if sandwich is None or not fit.exact.cost:
         return classical
@@ -61,21 +63,20 @@ def uncertainty_of(fit: Fit) -> Uncertainty:
     if clusters := sandwich.clusters:
         freedom = clusters - 1
         correction = clusters / freedom * (problem.rows - 1) / (problem.freedom + sandwich.nested)
-    half = problem.lift @ inverted(problem.r[:-1, :-1])  # H⁻¹ = half · halfᵀ
+    half = problem.lift @ fit.exact.objective.inverse_root  # H⁻¹ = half · halfᵀ
     root = np.sqrt(correction) * half @ (sandwich.scores @ half).T
     return replace(classical, root=root, freedom=freedom)
 
 
 def classical_uncertainty(fit: Fit) -> Uncertainty:
-    """As if the rows' errors were independent, and alike but for their weights."""
+    """The covariance if the rows' errors are independent, and alike but for their weights."""
     problem = fit.problem
     freedom = problem.freedom
     per_weight = 2 * fit.exact.cost / freedom
-    r = problem.r[:-1, :-1]
-    root = np.sqrt(per_weight) * inverted(r) * np.sign(r.diagonal())  # QR's signs are arbitrary
+    root = np.sqrt(per_weight) * fit.exact.objective.inverse_root
     if len(problem.kept) < len(problem.design.terms):
         root = problem.lift @ root
-    return Uncertainty(fit.exact.coefficients, root + 0.0, per_weight * problem.weight, freedom)
+    return Uncertainty(fit.exact.coefficients, root, per_weight * problem.weight, freedom)
 
 
 def is_too_far(fit: Fit) -> bool:
@@ -113,15 +114,16 @@ def model_of(fit: Fit) -> Model:
 
 
 def _storable(uncertainty: Uncertainty, fit: Fit) -> Uncertainty:
-    """Of all the roots of a sandwich, only the symmetric one does not hang on rounding."""
-    if fit.folds.sandwich is None:
-        return uncertainty
-    directions, lengths, _ = np.linalg.svd(uncertainty.root, full_matrices=False)
-    return replace(uncertainty, root=directions * lengths @ directions.T + 0.0)
+    """With a root that is the same on any processor, so that the model's file is too."""
+    root = uncertainty.root
+    if fit.folds.sandwich:  # its covariance has many roots, but only one that is symmetric
+        directions, lengths, _ = np.linalg.svd(root, full_matrices=False)
+        root = directions * lengths @ directions.T
+    return replace(uncertainty, root=root + 0.0)  # adding zero turns -0.0 into 0.0
 
 
 def bare_model(folds: Folds, coefficients: Floats, theta: dict[str, float]) -> Model:
-    """A model that can predict, and no more."""
+    """A model that can predict, but has no intervals and does not say how it was fitted."""
     model = Model(folds.roles, folds.design, coefficients, theta, {}, missing=folds.data.missing)
     terms = model.used_design.terms
     numbers = columns_in(tuple(p for p in term if not is_category(p.variable)) for term in terms)
@@ -132,19 +134,19 @@ def bare_model(folds: Folds, coefficients: Floats, theta: dict[str, float]) -> M
 
 
 def with_effects(model: Model, folds: Folds) -> Model:
-    """With the level effects that go with its coefficients, for a model of these folds."""
+    """A model of these folds, with the absorbed levels' effects that suit its coefficients."""
     effects = folds.level_effects(model.coefficients)
     return replace(model, absorbed=folds.absorbed_levels, effects=effects)
 
 
 def _ties(problem: Problem) -> list[dict[int, float]]:
-    """How the kept terms determine each of the others. With too few rows, all are tied."""
-    if problem.absorbed:  # then ties hold only up to level effects
+    """For each term that was left out, a sum of it and the kept terms that was 0 in every row."""
+    if problem.absorbed:  # then such sums are 0 only up to level effects
         return []
-    if problem.rows < len(problem.candidates) or not problem.unkept:
+    if problem.rows < len(problem.candidates) or not problem.unkept:  # few rows tie by chance
         return []
-    return [
-        {tied: -1.0}
-        | {at: s for at, s in zip(problem.kept, row, strict=True) if abs(s) > _LEAST_SHARE}
-        for tied, row in zip(problem.unkept, problem.explaining.T.tolist(), strict=True)
-    ]
+    ties = []
+    for tied, row in zip(problem.unkept, problem.explaining.T.tolist(), strict=True):
+        shares = zip(problem.kept, row, strict=True)
+        ties.append({tied: -1.0} | {at: share for at, share in shares if abs(share) > _LEAST_SHARE})
+    return ties

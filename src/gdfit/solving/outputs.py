@@ -1,4 +1,4 @@
-"""What the fit and sweep stages write and print."""
+"""What the fit stage writes and prints."""
 
 import io
 from typing import Any
@@ -8,12 +8,10 @@ import numpy as np
 from gdfit.common.errors import Spelling
 from gdfit.common.files import Files, as_csv, as_metrics
 from gdfit.common.printing import aligned, figure, left_out_lines
-from gdfit.model.model import Model, Penalty, shortfall
-from gdfit.model.model_file import model_files
+from gdfit.model.model import Penalty, shortfall
 from gdfit.solving.history import History
 from gdfit.solving.modelling import is_too_far
 from gdfit.solving.result import Fit
-from gdfit.solving.sweep import SweepResult
 
 HISTORY = "plots/history.csv"
 
@@ -23,7 +21,6 @@ _WHY = {
     "maxloop": "it reached maxloop",
     "exact": "it reached maxloop, so its last step was Newton's, to the exact solution",
 }
-_SWEEP_COLUMNS = ("alpha", "status", "iterations", "cost", "gap", "method")
 
 
 def fit_facts(fit: Fit) -> dict[str, Any]:
@@ -38,8 +35,8 @@ def fit_facts(fit: Fit) -> dict[str, Any]:
     }
 
 
-def fit_files(fit: Fit, model: Model) -> Files:
-    """The model, theta, how the descent ended, and its history."""
+def fit_files(fit: Fit) -> Files:
+    """Theta, how the descent ended, and its history."""
     history, facts = fit.run.history, fit_facts(fit)
     if not any(fit.penalty):
         del facts["penalty"]  # the classic run's metrics stay short
@@ -47,9 +44,9 @@ def fit_files(fit: Fit, model: Model) -> Files:
         history.iterations.tolist(), history.costs.tolist(), history.thetas.tolist(), strict=True
     )
     # A column of the table may itself be called `cost`.
-    names = [f"theta {name}" if name in ("iteration", "cost") else name for name in model.theta]
-    return model_files(model) | {
-        "metrics/theta.json": as_metrics(model.theta),
+    names = [f"theta {name}" if name in ("iteration", "cost") else name for name in fit.theta]
+    return {
+        "metrics/theta.json": as_metrics(fit.theta),
         "metrics/fit.json": as_metrics(facts),
         HISTORY: as_csv(["iteration", "cost", *names], ([i, c, *theta] for i, c, theta in steps)),
     }
@@ -62,7 +59,7 @@ def parse_history(content: bytes) -> History:
 
 
 def theta_table(header: list[str], rows: list[list[object]], penalty: Penalty) -> str:
-    """Each row is a term's name and its values. Under a lasso, those at 0 are only counted."""
+    """Lines up rows of a term's name and its values. Under a lasso, terms at 0 are only counted."""
     if not penalty.lasso:
         return aligned([header, *rows])
     staying = [row for row in rows if any(value not in (0, "0") for value in row[1:])]
@@ -89,46 +86,17 @@ def describe_run(fit: Fit) -> str:
     if fit.search:
         chosen = (f"{name} {value:.6g}" for name, value in fit.penalty._asdict().items() if value)
         text = f"Cross-validation chose {' and '.join(chosen)}.\n{text}"
-    if (
-        settings.method == "minibatch"
-        and not folds.whole
-        and settings.batch_size < fit.problem.rows
-    ):
+    took_batches = settings.method == "minibatch" and settings.batch_size < fit.problem.rows
+    if took_batches and not folds.whole:
         sampled = len(folds.sampled(folds.training))
         text += f"\nBatches came from a sample of {sampled:,} rows; cost and gap are over all rows."
     return text
 
 
 def cautions(fit: Fit, spell: Spelling, has_intervals: bool = True) -> list[str]:
-    """What a reader of this fit must know."""
+    """What a reader of this fit must know: that it stopped short, or ignored its alpha."""
     advice = shortfall(fit.gap, has_intervals and is_too_far(fit))
     found = [advice.spelled(spell)] if advice else []
     if fit.settings.method == "auto" and fit.settings.alpha != "auto":
         found.append("Method auto does not use alpha; methods batch, momentum and minibatch do.")
     return found
-
-
-def _sweep_rows(result: SweepResult) -> list[list[object]]:
-    return [[getattr(attempt, name) for name in _SWEEP_COLUMNS] for attempt in result.attempts]
-
-
-def sweep_files(result: SweepResult) -> Files:
-    return {"plots/sweep.csv": as_csv(_SWEEP_COLUMNS, _sweep_rows(result))}
-
-
-def describe_sweep(result: SweepResult, method: str, spell: Spelling) -> str:
-    """The attempts as a table, and how to use the best. `method` is the run's own."""
-    if not result.attempts:
-        return "sweep.alpha is empty, so there is nothing to try."
-    if best := result.best:
-        fix: dict[str, object] = {"alpha": best.alpha or "auto"}
-        if best.method != method:
-            fix["method"] = best.method
-        advice = f"To use the best: {spell(fix)}"
-    else:
-        limit = max(attempt.alpha_limit for attempt in result.attempts)
-        advice = (
-            f"Every alpha diverges; the stability limit is {limit:.4g}. "
-            "Put smaller ones in sweep.alpha, or set scale: true."
-        )
-    return f"{aligned([_SWEEP_COLUMNS, *_sweep_rows(result)])}\n{advice}"

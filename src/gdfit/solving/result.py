@@ -1,4 +1,4 @@
-"""What a fit gives: its run, the exact solution that it is measured against, and its model."""
+"""What a fit gives: its descent, and the exact solution that it is measured against."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,11 +9,11 @@ from gdfit.common.errors import GdfitError
 from gdfit.common.params import Descent
 from gdfit.common.rows import Floats
 from gdfit.model.factor import norms
-from gdfit.model.folds import Folds, Groups
+from gdfit.model.folds import Folds
 from gdfit.model.model import Penalty
 from gdfit.model.problem import Problem
 from gdfit.solving.history import History
-from gdfit.solving.loop import Path
+from gdfit.solving.loop import Walk
 from gdfit.solving.objective import Objective
 from gdfit.solving.search import Search
 from gdfit.solving.stopping import Status, alpha_limit
@@ -29,50 +29,56 @@ class Run:
 
     units: Units
     objective: Objective
-    path: Path
+    walk: Walk
     alpha_limit: float | None = None  # of a rule that has an alpha
 
     @property
     def status(self) -> Status:
-        return self.path.status
+        """Why it stopped."""
+        return self.walk.status
 
     @property
     def iterations(self) -> int:
-        return int(self.path.history.iterations[-1])
+        """The number of updates."""
+        return int(self.walk.history.iterations[-1])
 
     @cached_property
     def coefficients(self) -> Floats:
-        """Of all the design's terms."""
-        return np.asarray(self.units.coefficients(self.path.end.astype(float)[None])[0])
+        """Where it ended, as coefficients of all the design's terms."""
+        return np.asarray(self.units.coefficients(self.walk.end.astype(float)[None])[0])
 
     @cached_property
     def theta(self) -> Floats:
-        """Of the problem's kept terms."""
-        return self._denoised(self.units.theta(self.path.end))
+        """Where it ended, as theta of the problem's kept terms."""
+        return denoised_theta(self.units.problem, self.units.theta(self.walk.end), self._rounding)
 
     @cached_property
     def costs(self) -> Floats:
-        """At the history's iterations."""
-        costs, rounding = self.path.history.costs, self.units.problem.rounding(self.coefficients)
-        return np.where(2 * costs > rounding**2, costs, 0.0)
+        """The cost at each of the history's iterations."""
+        costs = self.walk.history.costs
+        return np.where(2 * costs > self._rounding**2, costs, 0.0)
 
     @property
     def cost(self) -> float:
+        """Where it ended."""
         return float(self.costs[-1])
 
     @cached_property
     def history(self) -> History:
-        steps = self.path.history
-        thetas = np.vstack([self._denoised(self.units.thetas(steps.thetas[:-1])), self.theta])
-        return History(steps.iterations, self.costs, thetas)
+        """The costs and thetas along the way."""
+        steps = self.walk.history
+        thetas = self.units.thetas(steps.thetas[:-1])
+        thetas = denoised_theta(self.units.problem, thetas, self._rounding)
+        return History(steps.iterations, self.costs, np.vstack([thetas, self.theta]))
 
-    def _denoised(self, theta: Floats) -> Floats:
-        return denoised_theta(self.units.problem, self.coefficients, theta)
+    @cached_property
+    def _rounding(self) -> float:
+        return self.units.problem.rounding(self.coefficients)
 
 
-def denoised_theta(problem: Problem, coefficients: Floats, theta: Floats) -> Floats:
-    """With 0 for each term whose part in a prediction is only the rounding of this fit."""
-    return np.where(np.abs(theta) * norms(problem.raw) > problem.rounding(coefficients), theta, 0.0)
+def denoised_theta(problem: Problem, theta: Floats, rounding: float) -> Floats:
+    """With 0 for each term whose part in a prediction is no more than this rounding."""
+    return np.where(np.abs(theta) * norms(problem.raw) > rounding, theta, 0.0)
 
 
 @dataclass(frozen=True)
@@ -82,10 +88,10 @@ class Fit:
     folds: Folds
     problem: Problem
     settings: Descent
-    penalty: Penalty
-    run: Run
-    exact: Run
-    search: Search | None  # that chose the penalty
+    penalty: Penalty  # as used
+    run: Run  # the descent that was asked for
+    exact: Run  # one that ends on the optimum; under `method: auto`, the same
+    search: Search | None  # that chose the penalty, if it was `auto`
 
     @property
     def theta(self) -> dict[str, float]:
@@ -102,30 +108,23 @@ class Fit:
 
     @cached_property
     def alpha_limit(self) -> float:
-        """For `auto`, which has no alpha, that of `batch` with `scale`."""
+        """The least alpha that diverges. `auto` has no alpha, so it gives that of `scale: true`."""
         if self.run.alpha_limit is not None:
             return self.run.alpha_limit
         if isinstance(self.run.units, StandardUnits):
             return alpha_limit(self.run.objective, "batch")
         return alpha_limit(StandardUnits(self.problem).objective(self.penalty), "batch")
 
-    def settings_for(self, groups: Groups) -> Descent:
-        """For a fit to other groups: the same, but a chosen penalty is chosen among them alone."""
-        penalty = self.search.best(groups) if self.search else self.penalty
-        return self.settings.replaced(**penalty._asdict())
-
     @property
     def left_out(self) -> dict[str, str]:
-        """The features and terms that were read, but that add nothing."""
-        shares = self.problem.design.shares
-        names = set(self.problem.design.names)
-        single = {
-            column: "constant"
-            for column in self.folds.roles.features
-            if len(levels := list(shares.get(("C", column), ()))) == 1
-            and f"{column}={levels[0]}" not in names
-        }
-        return single | self.problem.left_out
+        """The features and terms that were read but add nothing, each with the reason."""
+        design, constant = self.problem.design, {}
+        for column in self.folds.roles.features:
+            levels = list(design.shares.get(("C", column), ()))
+            # A category's only level is its reference, so the problem never saw a term for it.
+            if len(levels) == 1 and f"{column}={levels[0]}" not in design.names:
+                constant[column] = "constant"
+        return constant | self.problem.left_out
 
 
 class DivergenceError(GdfitError):
@@ -136,10 +135,10 @@ class DivergenceError(GdfitError):
 
 
 def refuse_divergence(run: Run, settings: Descent) -> None:
-    """Raises a `DivergenceError` that shows the first costs."""
+    """If the run diverged, raises a `DivergenceError` that shows its first costs."""
     if run.status != "diverges" or run.alpha_limit is None:
         return
-    costs = run.path.history.costs
+    costs = run.walk.history.costs
     shown = ", ".join(f"{cost:.4g}" for cost in costs[:_SHOWN_COSTS])
     if len(costs) > _SHOWN_COSTS:
         shown += f", … {costs[-1]:.3g} after {run.iterations:,} steps"
@@ -152,5 +151,5 @@ def refuse_divergence(run: Run, settings: Descent) -> None:
         "Use a smaller alpha, or let gdfit choose the steps",
         method="auto",
     )
-    error.history, error.alpha_limit = run.path.history, run.alpha_limit
+    error.history, error.alpha_limit = run.walk.history, run.alpha_limit
     raise error

@@ -1,31 +1,29 @@
 """`ridge: auto` and `lasso: auto`: the least cross-validated error along a path of penalties."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from gdfit.common.errors import GdfitError
 from gdfit.common.params import Descent
 from gdfit.common.rows import Floats
-from gdfit.common.threads import cores, pool
-from gdfit.model.absorption import Training
 from gdfit.model.folds import Folds, Groups
 from gdfit.model.model import Penalty
 from gdfit.model.problem import Problem
-from gdfit.solving.penalised import optima_along
+from gdfit.solving.optima import optima_along
+from gdfit.solving.side_by_side import side_by_side
 from gdfit.solving.units import StandardUnits
 
-PENALTIES = 100
+PENALTIES = 100  # on a path, as in scikit-learn and glmnet
 _RIDGES = (1e3, 1e-6)  # from one that leaves nearly nothing of theta, to one that leaves it all
-_DEPTH = 1e-3  # the last lasso over the first, as in scikit-learn
-_DEEPEST = 1e-8
+_USUAL_DEPTH = 1e-3  # the last lasso over the first, as in scikit-learn
+_GREATEST_DEPTH = 1e-8
 _HARMLESS = 0.1  # of the residual's deviation: a bias that adds 1% to the MSE
-_TERMS_FOR_THREADS = 500  # from here on, a path's time is mostly BLAS
 
 
-@dataclass(frozen=True)
-class Curve:
+class Curve(NamedTuple):
     """The search on all the training rows, with a row for each penalty, the strongest first."""
 
     penalties: list[Penalty]
@@ -36,90 +34,104 @@ class Curve:
 class Search:
     """Chooses a penalty for any set of groups, by cross-validation within those groups alone.
 
-    A path that is fitted without two folds serves the choices of both, so each is kept.
+    It fits nothing until it is asked, and no path twice: in a nested score, the path that is
+    fitted without two folds serves the choices of both.
     """
 
     def __init__(self, folds: Folds, settings: Descent) -> None:
-        self._folds = folds
+        self._folds, self._settings = folds, settings
         self._problem = folds.problem(folds.training, penalised=True)
-        self.penalties = _path(self._problem, settings)
-        self._errors: dict[Training, dict[int, Floats]] = {}
-        if not folds.validations(folds.training):
+        # By the groups that a path was fitted to, and then by the group that it is scored on.
+        self._errors: dict[tuple[int, ...], dict[int, Floats]] = {}
+
+    @cached_property
+    def penalties(self) -> list[Penalty]:
+        """The candidates, the strongest first."""
+        return _candidates(self._problem, self._settings)
+
+    def best(self, groups: Groups) -> Penalty:
+        """The penalty for a fit to these groups. Of equally good ones, the strongest."""
+        if not self._folds.validations(groups):
             raise GdfitError(
                 "a penalty of auto is chosen by cross-validation, which needs at least 2 folds",
                 folds=5,
             )
-
-    def best(self, groups: Groups) -> Penalty:
-        """Of equally good penalties, the strongest."""
         return self.penalties[int(self._squared_errors(groups).argmin())]
+
+    def best_of_each(self, choices: list[Groups]) -> list[Penalty]:
+        """`best` for several sets of groups, whose paths are all fitted side by side."""
+        self._fit_paths(choices)
+        return [self.best(groups) for groups in choices]
 
     @cached_property
     def curve(self) -> Curve:
+        """What the figure of the search shows."""
         folds = self._folds
         scored = [validation.scored for validation in folds.validations(folds.training)]
         weight = sum(folds.factors[group].weight for group in scored)
         errors = self._squared_errors(folds.training) / weight
-        return Curve(self.penalties, errors, self._optima(StandardUnits(self._problem)))
+        objective = StandardUnits(self._problem).objective(Penalty())
+        return Curve(self.penalties, errors, optima_along(objective, self.penalties))
 
     def _squared_errors(self, groups: Groups) -> Floats:
-        folds = self._folds
-        wanted = [(tuple(v.training), v.scored) for v in folds.validations(groups)]
-        if any(training not in self._errors for training, _ in wanted):
-            # If one fold's own choice is asked for, the others' will be too.
-            is_nested = list(groups) != list(folds.training)
-            trainings = folds.trainings()[1:] if is_nested else []
-            self._fit_paths([*(training for training, _ in wanted), *trainings])
-        return np.asarray(np.sum([self._errors[t][scored] for t, scored in wanted], axis=0))
+        """For each penalty, summed over the cross-validation within these groups."""
+        self._fit_paths([groups])
+        rounds = self._folds.validations(groups)
+        by_round = [self._errors[tuple(training)][scored] for training, scored in rounds]
+        return np.asarray(np.sum(by_round, axis=0))
 
-    def _fit_paths(self, trainings: list[Training]) -> None:
-        new = [training for training in dict.fromkeys(trainings) if training not in self._errors]
-        # On few terms the time goes to Python itself, which threads would only slow.
-        with pool(cores() if len(self._problem.kept) >= _TERMS_FOR_THREADS else 1) as executor:
-            self._errors |= zip(new, executor.map(self._errors_of_path, new), strict=True)
+    def _fit_paths(self, choices: Iterable[Groups]) -> None:
+        """Fits the paths that a choice for each of these needs, unless they are known."""
+        folds, penalties = self._folds, self.penalties
 
-    def _errors_of_path(self, training: Training) -> dict[int, Floats]:
-        """Fits these groups, and gives each other fold's squared errors along the path."""
-        folds = self._folds
-        problem = folds.problem(training, penalised=True)
-        units = StandardUnits(problem)
-        coefficients = units.coefficients(self._optima(units))
-        others = set(folds.filled(folds.training)) - set(training)
-        return {g: folds.squared_error(problem.design, coefficients, [g]) for g in others}
+        def errors_of_path(training: Groups) -> dict[int, Floats]:
+            problem = folds.problem(training, penalised=True)
+            units = StandardUnits(problem)
+            path = units.coefficients(optima_along(units.objective(Penalty()), penalties))
+            others = set(folds.filled(folds.training)) - set(training)
+            return {group: folds.squared_error(problem.design, path, [group]) for group in others}
 
-    def _optima(self, units: StandardUnits) -> Floats:
-        ridges, lassos = np.array(self.penalties).T
-        return optima_along(units.objective(Penalty()), ridges, lassos)
+        needed = {tuple(v.training) for groups in choices for v in folds.validations(groups)}
+        if new := sorted(needed - self._errors.keys()):
+            errors = side_by_side(errors_of_path, new, len(self._problem.kept))
+            self._errors.update(zip(new, errors, strict=True))
 
 
-def penalty_for(folds: Folds, settings: Descent, groups: Groups) -> tuple[Penalty, Search | None]:
-    """The penalty for a fit to these groups, and the search that chose it, if one did."""
+def penalty_for(
+    folds: Folds, settings: Descent, groups: Groups, chosen: Penalty | None = None
+) -> tuple[Penalty, Search | None]:
+    """The penalty for a fit to these groups, and under `auto` the search that it comes from.
+
+    `chosen` is that search's answer, if the caller already knows it.
+    """
     if settings.ridge != "auto" and settings.lasso != "auto":
         return Penalty(float(settings.ridge), float(settings.lasso)), None
     search = Search(folds, settings)
-    return search.best(groups), search
+    return chosen or search.best(groups), search
 
 
-def _path(problem: Problem, settings: Descent) -> list[Penalty]:
+def _candidates(problem: Problem, settings: Descent) -> list[Penalty]:
     """With both on auto, the ridge follows the lasso, as in glmnet's elastic net at alpha 0.5."""
     if settings.lasso != "auto":
         return [Penalty(ridge, float(settings.lasso)) for ridge in _spaced(*_RIDGES)]
     objective = StandardUnits(problem).objective(Penalty())
-    # From here up, every slope is 0.
-    top = float(np.abs(objective.pull * objective.scales).max(initial=0)) or 1.0
-    lassos = _spaced(top, top * _depth(problem, top))
+    # The least lasso that leaves every slope at 0.
+    first = float(np.abs(objective.xty * objective.scales).max(initial=0)) or 1.0
+    lassos = _spaced(first, first * _depth(problem, first))
     if settings.ridge != "auto":
         return [Penalty(float(settings.ridge), lasso) for lasso in lassos]
     deviation = problem.variance**0.5 or 1.0
     return [Penalty(lasso / deviation, lasso) for lasso in lassos]
 
 
-def _depth(problem: Problem, top: float) -> float:
-    """Deeper than usual where the fit is so good that the usual last lasso would spoil it."""
-    if problem.rows <= 2 * len(problem.noise):
-        return _DEPTH
-    harmless = _HARMLESS * abs(problem.factor[-1, -1]) / np.sqrt(len(problem.noise))
-    return float(np.clip(harmless / top, _DEEPEST, _DEPTH))
+def _depth(problem: Problem, first: float) -> float:
+    """The last lasso over the first. It is less where the usual one would spoil a very good fit."""
+    terms = len(problem.design.terms)
+    if problem.rows <= 2 * terms:  # then a small residual may be overfitting
+        return _USUAL_DEPTH
+    residual_deviation = abs(problem.factor[-1, -1])
+    harmless = _HARMLESS * residual_deviation / np.sqrt(terms)
+    return float(np.clip(harmless / first, _GREATEST_DEPTH, _USUAL_DEPTH))
 
 
 def _spaced(first: float, last: float) -> list[float]:

@@ -1,65 +1,92 @@
 """Comes near the lasso's optimum for many penalties at once, by Douglas-Rachford splitting.
 
-It alternates the lasso's prox with that of the squared error. The second needs one inverse for all
-penalties. For that it takes a tenth of the steps that a gradient needs on correlated terms.
+A step applies the lasso's prox, and then that of the squared error. The second multiplies by an
+inverse, which all the penalties share. On correlated terms this takes a tenth of the steps that
+proximal gradients need.
 """
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from gdfit.common.rows import Floats
-from gdfit.model.triangles import inverted
-from gdfit.solving.objective import Objective, least_slope, shrunk
+from gdfit.model.model import Penalty
+from gdfit.solving.objective import Objective, least_subgradient, soft_threshold
 
 _RELAXATION = 1.8  # any value under 2 converges, and one near 2 does so soonest
 _STEPS_A_CHECK = 4  # a check costs as much as a step
-_MOST_STEPS = 400  # mildly correlated terms take 15, and strongly correlated ones 150
 _LEAST_STIFFNESS = 0.1
+_HUGE = 1e20  # a larger penalty also leaves every slope at 0, but would overflow a float32
+_SMALL = 64  # up to this size, NumPy's general inverse is as fast
 
 
 class Splitting:
-    """For an unpenalised objective of standardised slopes. `kind` is float32 or float64."""
+    """For an unpenalised objective of standardised terms. It computes in the type `dtype`."""
 
-    def __init__(self, slopes: Objective, kind: Any) -> None:
-        self._kind = kind
-        self._objective = Objective(slopes.x.astype(kind), slopes.y.astype(kind), slopes.scales)
-        # Any stiffness converges. The best lies between the mean curvature, which is 1, and what
-        # is left of a term beside the others. A factor's diagonal holds the roots of the latter.
+    def __init__(self, slopes: Objective, dtype: Any) -> None:
+        self._is_wide, self._dtype = slopes.is_wide, dtype
+        # The target is taken in units of its deviation, so that any target fits a float32.
+        self._unit = float(np.linalg.norm(slopes.y))
+        self._xty = (slopes.xty / self._unit).astype(dtype)
+        # The stiffness is 1 / α for both proxes, and any value converges. The best lies between
+        # the mean curvature, which is 1, and what is left of a term beside the others. A factor's
+        # diagonal holds the roots of the latter.
         self._stiffness = max(1.5 * float(np.median(np.abs(slopes.x.diagonal()))), _LEAST_STIFFNESS)
-        self._solve = self._solver()
+        if slopes.is_wide:  # then XXᵀ is the smaller
+            self._x = slopes.x.astype(dtype)
+            gram = self._x @ self._x.T
+        else:
+            gram = self._hessian = slopes.hessian.astype(dtype)
+        self._inverse = _inverse(gram + self._stiffness * np.eye(len(gram), dtype=dtype))
 
     def near_optima(
-        self, ridges: Floats, lassos: Floats, start: Floats, miss: float
+        self, penalties: list[Penalty], start: Floats, miss: float, most_steps: int
     ) -> tuple[Floats, Floats]:
-        """A row of theta for each pair of penalties, and how far each is from optimal.
+        """A row of theta for each penalty, and by how much each misses its optimum.
 
-        That is its steepest slope, as a share of its lasso. Descent ends once all are under `miss`.
+        That is its largest subgradient, as a share of its lasso. It ends once all are under `miss`.
         """
-        objective, stiffness = self._objective, self._stiffness
-        ridges, lassos = (values[:, None].astype(self._kind) for values in (ridges, lassos))
-        start = start.astype(self._kind)
-        unshrunk = np.tile(start - objective.gradient(start) / stiffness, (len(lassos), 1))
-        for step in range(_MOST_STEPS + 1):
-            thetas = shrunk(unshrunk, lassos / stiffness) / (1 + ridges / stiffness)
+        stiffness = self._stiffness
+        in_units = np.minimum(np.array(penalties) / [1, self._unit], _HUGE).astype(self._dtype)
+        ridges, lassos = in_units[:, :1], in_units[:, 1:]
+        start = (start / self._unit).astype(self._dtype)
+        unshrunk = np.tile(start - self._gradient(start) / stiffness, (len(penalties), 1))
+        for step in range(most_steps + 1):
+            thetas = soft_threshold(unshrunk, lassos / stiffness) / (1 + ridges / stiffness)
             if step % _STEPS_A_CHECK == 0:
-                gradients = objective.gradient(thetas) + ridges * thetas
-                misses = np.abs(least_slope(gradients, thetas, lassos) / lassos).max(axis=1)
+                checked, gradients = thetas, self._gradient(thetas)
+                subgradients = least_subgradient(gradients + ridges * thetas, thetas, lassos)
+                misses = np.abs(subgradients / lassos).max(axis=1)
                 if misses.max() <= miss:
                     break
-            fitted = self._solve(stiffness * (2 * thetas - unshrunk) + objective.pull)
+            # The squared error's prox is a Newton step from any point. From one that was just
+            # checked, the step is short, and so the inverse's rounding does no harm.
+            reflected = 2 * thetas - unshrunk
+            fitted = checked - self._solved(gradients + stiffness * (checked - reflected))
             unshrunk += _RELAXATION * (fitted - thetas)
-        return thetas.astype(float), misses
+        return thetas.astype(float) * self._unit, misses
 
-    def _solver(self) -> Callable[[Floats], Floats]:
-        """Multiplies rows by (XᵀX + stiffness · I)⁻¹."""
-        x, stiffness = self._objective.x, self._stiffness
-        gram = x @ x.T if self._objective.is_wide else self._objective.hessian
-        r: Any = np.linalg.cholesky(gram + stiffness * np.eye(len(gram))).T
-        root = inverted(r).astype(self._kind)
-        if self._objective.is_wide:  # by Woodbury's identity
-            whitened = root.T @ x
-            return lambda rows: (rows - rows @ whitened.T @ whitened) / stiffness
-        inverse = root @ root.T
-        return lambda rows: rows @ inverse
+    def _gradient(self, thetas: Floats) -> Floats:
+        product = thetas @ self._x.T @ self._x if self._is_wide else thetas @ self._hessian
+        return np.asarray(product - self._xty)
+
+    def _solved(self, rows: Floats) -> Floats:
+        """Each row times (XᵀX + stiffness · I)⁻¹."""
+        if self._is_wide:  # by Woodbury's identity
+            return np.asarray(rows - rows @ self._x.T @ self._inverse @ self._x) / self._stiffness
+        return rows @ self._inverse
+
+
+def _inverse(matrix: Floats) -> Floats:
+    """Of a well-conditioned, positive definite matrix, by halves.
+
+    NumPy's own inverse always computes in float64, and makes no use of the symmetry.
+    """
+    if len(matrix) <= _SMALL:
+        return np.asarray(np.linalg.inv(matrix), matrix.dtype)
+    half = len(matrix) // 2
+    first, across = _inverse(matrix[:half, :half]), matrix[:half, half:]
+    explaining = first @ across
+    second = _inverse(matrix[half:, half:] - across.T @ explaining)  # of the Schur complement
+    corner = -explaining @ second
+    return np.block([[first - corner @ explaining.T, corner], [corner.T, second]])

@@ -1,7 +1,5 @@
 """When a descent stops. It is judged by its own costs and gradients, and nothing else."""
 
-from dataclasses import dataclass
-from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -15,7 +13,7 @@ Status = Literal["converged", "epsilon", "maxloop", "exact", "diverges"]
 
 TOLERANCE = 1e-9  # each coefficient is this near its optimum, relative to its size
 _LOOSEST = 1e-6  # the same, where the gradient is down to its rounding and can fall no further
-_NEGLIGIBLE = 1e-3  # of the target's deviation: a smaller coefficient counts as this large
+_NEGLIGIBLE = 1e-3  # of the target's deviation: a term that adds less is held to this size instead
 _BLOWN_UP = 1e6  # times the first cost; no stable descent gets there
 _SHOWN_STEPS = 3  # of a diverging descent, even if the first has blown up
 
@@ -25,40 +23,39 @@ def alpha_limit(objective: Objective, method: str) -> float:
     return (4 / 3 if method == "momentum" else 2) / objective.greatest_curvature
 
 
-@dataclass(frozen=True)
 class Stopping:
-    """The reasons to stop before maxloop."""
+    """The reasons to stop before maxloop, for a target of this variance.
 
-    objective: Objective
-    variance: float  # of the target
-    epsilon: float
-    unstable: bool  # alpha is past the limit; the descent runs on only to show what happens
+    A descent is unstable if its alpha is past the limit. It then runs only to show what happens.
+    """
+
+    def __init__(
+        self, objective: Objective, variance: float, epsilon: float, is_unstable: bool
+    ) -> None:
+        self.is_unstable = is_unstable
+        self._objective = objective
+        self._first_cost = float(objective.cost(np.zeros(objective.size)))
+        # Epsilon alone would stop on a useless fit where the target is in small units.
+        self._low_cost = epsilon * min(1, variance / 2)
+        size = np.sqrt(variance) or np.sqrt(2 * self._first_cost)  # for a constant target
+        self._negligible = _NEGLIGIBLE * size / norms(objective.x)
 
     def first(self, done: int, points: Floats, costs: Floats) -> tuple[int, Status] | None:
-        """The first of these steps at which to stop, and why. `done` steps came before them."""
+        """The first of these points at which to stop, and why. `done` points came before them."""
         shown = np.arange(done, done + len(costs)) >= _SHOWN_STEPS
         blown_up = shown & (costs > _BLOWN_UP * self._first_cost)
         reasons: dict[Status, Flags] = {"diverges": blown_up | ~np.isfinite(costs)}
-        if not self.unstable:
+        if not self.is_unstable:
             reasons["converged"] = self._converged(points)
-            # Cost alone would stop on a useless fit where the target is in small units.
-            reasons["epsilon"] = costs < self.epsilon * min(1, self.variance / 2)
+            reasons["epsilon"] = costs < self._low_cost
         found = [(int(at.argmax()), status) for status, at in reasons.items() if at.any()]
         return min(found, key=lambda stop: stop[0], default=None)
 
     def _converged(self, points: Floats) -> Flags:
-        """No coefficient can be further from its optimum than ‖∇J‖ / μ."""
-        objective = self.objective
-        slope = np.linalg.norm(objective.slope(points), axis=1)
-        allowed = objective.least_curvature * np.min(np.abs(points) + self._negligible, axis=1)
+        """No coefficient can be further from its optimum than ‖∇J‖ / μ, so that must be small."""
+        objective = self._objective
+        steepness = np.linalg.norm(objective.subgradient(points), axis=1)
+        smallest_coefficient = np.min(np.abs(points) + self._negligible, axis=1)
+        unit = objective.least_curvature * smallest_coefficient
         rounding = 4 * EPSILON * objective.greatest_curvature * np.linalg.norm(points, axis=1)
-        return np.asarray(slope <= np.clip(rounding, TOLERANCE * allowed, _LOOSEST * allowed))
-
-    @cached_property
-    def _first_cost(self) -> float:
-        return float(self.objective.cost(np.zeros(self.objective.size)))
-
-    @cached_property
-    def _negligible(self) -> Floats:
-        size = np.sqrt(self.variance) or np.sqrt(2 * self._first_cost)  # for a constant target
-        return np.asarray(_NEGLIGIBLE * size / norms(self.objective.x))
+        return np.asarray(steepness <= np.clip(rounding, TOLERANCE * unit, _LOOSEST * unit))

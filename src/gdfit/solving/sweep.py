@@ -1,6 +1,6 @@
 """Many descents on one table: each method with each learning rate."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from gdfit.common.params import Descent, Sweep
 from gdfit.common.rows import Floats, Indices
@@ -11,8 +11,7 @@ from gdfit.solving.result import DivergenceError
 _BEST_FIRST = ("converged", "exact", "epsilon", "maxloop")
 
 
-@dataclass(frozen=True)
-class Attempt:
+class Attempt(NamedTuple):
     """One descent. One that diverges has a curve too, but no iterations, cost or gap."""
 
     method: str
@@ -25,8 +24,7 @@ class Attempt:
     gap: float | None = None
 
 
-@dataclass(frozen=True)
-class SweepResult:
+class SweepResult(NamedTuple):
     """All the attempts, by method and then by alpha."""
 
     least_cost: float
@@ -42,17 +40,20 @@ class SweepResult:
 
 
 def sweep(folds: Folds, settings: Descent, wanted: Sweep) -> SweepResult:
-    """Without `sweep.method`, the run's own method; for `auto`, which has no alpha, `batch`."""
+    """Tries each wanted method with each wanted alpha.
+
+    If no method is named it takes the run's own, or `batch` in place of `auto`, which has no alpha.
+    """
     own = "batch" if settings.method == "auto" else settings.method
-    exact = exact_fit(folds, settings)
-    settings = settings.replaced(**exact.penalty._asdict())  # chosen once for all
+    optimum = exact_fit(folds, settings)
+    settings = settings.replaced(**optimum.penalty._asdict())  # `auto` is chosen once for all
     attempts = []
     for method in dict.fromkeys(wanted.method or [own]):
         alphas: list[float | None] = [*sorted(set(wanted.alpha))]
         if method == "auto" or (wanted.method and not alphas):
             alphas = [None]
         attempts += [_attempt(folds, settings, method, alpha) for alpha in alphas]
-    return SweepResult(exact.exact.cost, attempts)
+    return SweepResult(optimum.exact.cost, attempts)
 
 
 def _attempt(folds: Folds, settings: Descent, method: str, alpha: float | None) -> Attempt:

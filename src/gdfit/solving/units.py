@@ -1,13 +1,13 @@
 """The units in which a descent walks. They change its path, and never its optimum.
 
-The loop knows only `points`. Units say what a point means: as theta, and as coefficients.
+The loop walks from point to point. Units say what a point means: as theta, which is in the data's
+own units, and as the coefficients of the design's centred and scaled columns.
 """
 
 from abc import ABC, abstractmethod
 
 import numpy as np
 
-from gdfit.common.params import Descent
 from gdfit.common.rows import Floats
 from gdfit.model.model import Penalty
 from gdfit.model.problem import Problem
@@ -15,26 +15,26 @@ from gdfit.solving.objective import Objective
 
 
 class Units(ABC):
-    """One way to write a problem's coefficients. Each method takes a row for each point."""
+    """One way to write a problem's fits. `points` is a matrix with a point in each row."""
 
     def __init__(self, problem: Problem) -> None:
         self.problem = problem
 
     @abstractmethod
     def coefficients(self, points: Floats) -> Floats:
-        """As the design's coefficients."""
+        """Each point as the design's coefficients, of all its terms."""
 
     @abstractmethod
     def thetas(self, points: Floats) -> Floats:
-        """In the data's own units."""
+        """Each point in the data's own units, for the kept terms."""
 
     @abstractmethod
     def columns(self, z: Floats) -> Floats:
-        """Rows of Z, as the columns that a point multiplies."""
+        """Rows of the design's matrix Z, as the columns that a point multiplies."""
 
     @abstractmethod
     def objective(self, penalty: Penalty) -> Objective:
-        """The cost of a point."""
+        """The cost, as a function of a point."""
 
     def theta(self, point: Floats) -> Floats:
         """One point in the data's own units, to all the digits that it holds."""
@@ -43,7 +43,7 @@ class Units(ABC):
 
 
 class RawUnits(Units):
-    """A point is theta itself."""
+    """A point is theta itself, as in the classic exercise."""
 
     def coefficients(self, points: Floats) -> Floats:
         thetas = np.zeros((len(points), len(self.problem.design.terms)))
@@ -62,7 +62,7 @@ class RawUnits(Units):
 
 
 class StandardUnits(Units):
-    """A point holds the coefficients of the standardised terms."""
+    """A point holds the coefficients of the terms at mean 0 and deviation 1: `scale: true`."""
 
     def __init__(self, problem: Problem) -> None:
         super().__init__(problem)
@@ -89,12 +89,16 @@ class StandardUnits(Units):
         problem = self.problem
         x, scales = problem.raw / self._deviations, np.ones(len(problem.kept))
         if problem.design.intercept:
-            x[0, 1:] = scales[0] = 0  # a factor's first row holds the means
+            x[0, 1:] = 0  # a factor's first row holds the means
+            scales[0] = 0
         return Objective(x, problem.factor[:, -1], scales, *penalty)
 
 
 class DesignUnits(Units):
-    """A point holds the design's coefficients, whose powers are centred too. For no penalty."""
+    """A point holds the design's coefficients, whose powers are centred too.
+
+    These units keep the most digits, but a penalty has no simple form in them.
+    """
 
     def coefficients(self, points: Floats) -> Floats:
         all_kept = len(self.problem.kept) == len(self.problem.design.terms)
@@ -109,8 +113,9 @@ class DesignUnits(Units):
     def theta(self, point: Floats) -> Floats:
         if point.dtype != object:
             return super().theta(point)
+        # The point holds fractions, from a Newton step that found more than 16 digits.
         coefficients = self.coefficients(point.astype(float)[None])[0].astype(object)
-        coefficients[self.problem.kept] = point  # as fractions
+        coefficients[self.problem.kept] = point
         return self.problem.design.exact_theta(coefficients.tolist())[self.problem.kept]
 
     def objective(self, penalty: Penalty) -> Objective:
@@ -118,8 +123,8 @@ class DesignUnits(Units):
         return Objective(r[:, :-1], r[:, -1], np.zeros(len(r) - 1), anchor=self.problem.anchor)
 
 
-def units_for(problem: Problem, settings: Descent, penalty: Penalty) -> Units:
-    """`auto` takes the best conditioned units in which the penalty is still simple."""
-    if settings.method == "auto":
+def units_for(problem: Problem, method: str, scale: bool, penalty: Penalty) -> Units:
+    """Those that `scale` asks for. `auto` takes the best in which the penalty is still simple."""
+    if method == "auto":
         return StandardUnits(problem) if any(penalty) else DesignUnits(problem)
-    return StandardUnits(problem) if settings.scale else RawUnits(problem)
+    return StandardUnits(problem) if scale else RawUnits(problem)
