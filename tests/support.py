@@ -12,9 +12,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from gdfit.project.editing import with_params
 from gdfit.project.installed import TEMPLATES, run_stage
 from gdfit.project.snapshot import Snapshot, flattened
+from gdfit.project.starting.editing import with_params
 
 ROOT = Path(__file__).resolve().parents[1]
 SHARED = ROOT.parent / "shared"

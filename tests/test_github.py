@@ -7,7 +7,7 @@ from urllib.parse import parse_qs, urlsplit
 
 import pytest
 
-from gdfit.project.github import MARKER, publish
+from gdfit.project.reviewing.github import MARKER, publish
 
 OTHERS = 120  # comments by people, more than one page of them
 
@@ -62,7 +62,7 @@ def api(table, monkeypatch):
             "no_proxy": "127.0.0.1",
         }.items():
             monkeypatch.setenv(name, str(value))
-        monkeypatch.setattr("gdfit.project.github.time.sleep", server.pauses.append)
+        monkeypatch.setattr("gdfit.project.reviewing.github.time.sleep", server.pauses.append)
         threading.Thread(target=server.serve_forever, args=[0.01]).start()
         yield server
         server.shutdown()

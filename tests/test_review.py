@@ -2,7 +2,7 @@
 
 import pytest
 
-from gdfit.project.differences import differences
+from gdfit.project.reviewing.differences import differences
 
 
 def test_a_sweep_alone_a_forged_metric_and_a_forgotten_repro(project):

@@ -10,12 +10,12 @@ import pytest
 from support import EXAMPLE, ROOT, random_frame, run_stages
 
 import gdfit
-from gdfit.project.comparison import compare
-from gdfit.project.markdown import as_markdown
-from gdfit.project.page import as_page
-from gdfit.project.references import against_one_reference
+from gdfit.project.reviewing.comparison import compare
+from gdfit.project.reviewing.markdown import as_markdown
+from gdfit.project.reviewing.page import as_page
+from gdfit.project.reviewing.references import against_one_reference
+from gdfit.project.reviewing.verdict import judge
 from gdfit.project.snapshot import Snapshot
-from gdfit.project.verdict import judge
 
 GATE = 0.01
 AUTO = {"method": "auto", "alpha": "auto"}

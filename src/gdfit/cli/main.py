@@ -80,13 +80,13 @@ def _score(model: Path, file: Path, json: bool = False, **options: Any) -> None:
 
 
 def _init(file: Path | None = None, workflow: bool = False, **options: Any) -> None:
-    from gdfit.project.init import init
+    from gdfit.project.starting.init import init
 
     print(init(file, options, workflow))
 
 
 def _use(file: Path, **options: Any) -> None:
-    from gdfit.project.use import use
+    from gdfit.project.starting.use import use
 
     print(use(file, options))
 
@@ -98,7 +98,7 @@ def _report(
     accept: bool = False,
     github: bool = False,
 ) -> None:
-    from gdfit.project.report import report
+    from gdfit.project.reviewing.report import report
 
     report(base, html, fail_if_worse, accept, github)
 
@@ -110,7 +110,7 @@ def _stage(name: str, arguments: list[str]) -> None:
 
 
 def _verify() -> None:
-    from gdfit.project.verify import verify
+    from gdfit.project.reviewing.verify import verify
 
     print(verify())
 

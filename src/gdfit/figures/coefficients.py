@@ -64,7 +64,7 @@ def by_influence(fit: Fit) -> list[int]:
 
 
 def _shown_terms(fit: Fit) -> list[int]:
-    """Never the intercept, nor a term that the lasso set to 0."""
+    """The most influential terms, but never the intercept, nor one that the lasso set to 0."""
     slopes = [at for at in by_influence(fit) if fit.problem.kept[at]]
     return [at for at in slopes if fit.exact.theta[at] or not fit.penalty.lasso][:_MOST_TERMS]
 

@@ -27,19 +27,20 @@ _DASHES = ("-", (0, (5, 2)), (0, (1, 1.2)), (0, (5, 1.5, 1, 1.5)), (0, (2.5, 2.5
 
 
 def _curve(axes: Axes, steps: Indices, values: Floats, **look: Any) -> None:
-    """Thin where it is ragged, as mini-batches make it."""
+    """Draws one curve, with a thin line if it is ragged, as mini-batches make it."""
     is_ragged = np.count_nonzero(np.diff(np.diff(values) > 0)) > _MANY_TURNS
     marker = "o" if len(steps) < _FEW_STEPS else ""
     axes.plot(steps, values, marker=marker, ms=4, lw=0.7 if is_ragged else 1.8)[0].set(**look)
 
 
 def _excess(costs: Floats, least: float) -> Floats:
+    """The costs above the least, kept over 0 for a log axis."""
     floor = _LEAST_EXCESS * least or _ROUNDING * costs[0] or _ROUNDING
     return np.maximum(costs - least, floor)
 
 
 def _log_steps(axes: Axes) -> None:
-    """On which runs of unlike length and speed can be told apart."""
+    """Puts the steps on a log axis, on which slow and fast runs can both be seen."""
     axes.set_xscale("symlog", linthresh=1, linscale=0.5)
     axes.set_xlim(-0.1, 1.2 * max(axes.dataLim.x1, 1))
 

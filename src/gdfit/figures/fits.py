@@ -18,7 +18,7 @@ _SAME = 0.004  # of the target's span: two predictions this near are a pixel or 
 def draw_fit(
     axes: Axes, models: Mapping[str, Model], rows: Rows, whole: bool, labels: Labels
 ) -> None:
-    """One or two models of the same target, by their titles."""
+    """Draws one or two models of the same target over the rows. `models` has them by title."""
     titled = {
         f"{title} (stopped short)" if model.shortfall else title: model
         for title, model in models.items()
@@ -65,7 +65,7 @@ def _draw_curves(
 
 
 def _grid(model: Model, feature: str, x: Floats) -> Rows:
-    """Over the model's range, and closer where the rows are, since log(x) bends most there."""
+    """Points for a curve: over the model's range, and closer together where the rows are."""
     low, high = model.ranges.get(feature) or (x.min(), x.max())
     known = np.sort(x[(low <= x) & (x <= high)])[:: len(x) // _GRID + 1]
     grid = Rows([feature], np.sort(np.append(np.linspace(low, high, _GRID), known))[None], {})

@@ -28,7 +28,10 @@ def figure_files(
     labels: Labels,
     run: Callable[[Drawings], dict[str, bytes]] = in_turn,
 ) -> Files:
-    """Only the exact solution is taken from `fit`; `model` and `history` are the descent's."""
+    """The five figures, by their paths.
+
+    Only the exact solution is taken from `fit`; `model` and `history` are the descent's.
+    """
     rows, whole = fit.folds.sampled(fit.folds.training), fit.folds.whole
     library = "scikit-learn" if whole else "scikit-learn (on the sample)"
     models = {"gradient descent": model, library: baseline}

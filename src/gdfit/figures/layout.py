@@ -77,7 +77,7 @@ def _widest(axes: Axes, texts: Sequence[str]) -> float:
 
 
 def _height(text: Text) -> float:
-    """With a gap, if there is any text."""
+    """The room that a text needs, with the gap after it."""
     return _LINE * len(text.get_text().splitlines()) + _GAP if text.get_text() else 0
 
 
@@ -94,7 +94,7 @@ def _marked(axis: Axis, ticks: Ticks) -> Ticks:
 
 
 def _x_ticks(axes: Axes, room: float) -> Ticks:
-    """As many as have room for their labels."""
+    """As many ticks as have room for their labels."""
     to_scale = axes.xaxis.get_transform().transform
     low, high = to_scale(np.array(axes.get_xlim()))
     for most in range(_MOST_TICKS, 0, -1):
@@ -108,7 +108,7 @@ def _x_ticks(axes: Axes, room: float) -> Ticks:
 
 
 def _add_legend(axes: Axes, at: tuple[float, float], room: float) -> float:
-    """In as few rows as fit, if anything has a label. Returns its height."""
+    """Adds a legend in as few rows as fit, if anything has a label. Returns its height."""
     handles, labels = axes.get_legend_handles_labels()
     if not handles:
         return 0

@@ -50,7 +50,7 @@ _COMPRESSION = 3  # zlib's default takes half as long again, to save a tenth of 
 
 @cache
 def _fonts() -> dict[Any, Any]:
-    """With the bundled font's Chinese face. Before 3.11, Matplotlib sees only its first face."""
+    """The fonts to use. Before Matplotlib 3.11, only the bundled font's first face is seen."""
     font_manager.fontManager.addfont(str(FONT_PATH))
     faces = [font.name for font in font_manager.fontManager.ttflist if font.fname == str(FONT_PATH)]
     return {"font.family": ["DejaVu Sans", _CHINESE if _CHINESE in faces else faces[0]]}
@@ -90,6 +90,6 @@ def label(labels: Labels, variable: Variable) -> str:
 
 
 def scatter(axes: Axes, x: Floats, y: Floats, name: str = "", colour: str = GREY) -> None:
-    """Smaller and fainter as points grow many, so that density shows."""
+    """Draws points, smaller and fainter as they grow many, so that their density shows."""
     size, alpha = (4.0, 0.65) if len(x) < 500 else (2.8, 0.4) if len(x) < 5000 else (1.8, 0.25)
     axes.plot(x, y, "o", ms=size, alpha=alpha, mew=0, color=colour, label=name)

@@ -13,9 +13,9 @@ from gdfit.model.folds import Folds
 from gdfit.model.model import Model
 from gdfit.model.model_file import MODEL
 from gdfit.model.prepared import PREPARED, read_prepared
-from gdfit.project.comparison import Comparison
+from gdfit.project.reviewing.comparison import Comparison
+from gdfit.project.reviewing.verdict import Word
 from gdfit.project.snapshot import Snapshot
-from gdfit.project.verdict import Word
 from gdfit.solving.outputs import HISTORY, parse_history
 
 _FIT = "plots/fit.png"

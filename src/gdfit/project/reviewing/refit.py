@@ -124,7 +124,10 @@ def _as_fitted(run: Snapshot) -> Options:
 
 
 def _same_rows(ours: dict[str, Any], theirs: dict[str, Any]) -> bool:
-    """On one table. Equal counts of dropped rows prove nothing, unless the same columns did it."""
+    """Whether two runs on one table kept the same rows.
+
+    Equal counts prove that only if no row was dropped, or if the same columns had a say.
+    """
     if ours["rows"] != theirs["rows"]:
         return False
     return not ours["dropped"] or set(ours["features"]) == set(theirs["features"])

@@ -9,10 +9,10 @@ from typing import Any
 from gdfit.common.printing import figure, percent_change
 from gdfit.model.model import shortfall
 from gdfit.model.model_file import MODEL
-from gdfit.project.references import against_one_reference
+from gdfit.project.reviewing.references import against_one_reference
+from gdfit.project.reviewing.verdict import JUDGES, Verdict, Word
 from gdfit.project.snapshot import Snapshot, flattened
 from gdfit.project.tracking import untracked_note
-from gdfit.project.verdict import JUDGES, Verdict, Word
 
 _FEWEST_DIGITS, _ALL_DIGITS = 5, 17
 
@@ -78,6 +78,7 @@ def _data(run: Snapshot) -> Values:
 
 
 def _ending(run: Snapshot) -> Values:
+    """How the descent ended."""
     return flattened(run.json("metrics/fit.json")) if run.scores else {}
 
 
@@ -132,6 +133,7 @@ def _section(
     change: Change | None = None,
     heading: str = "change",
 ) -> Section:
+    """A row for each key of either run. `change` fills a last column under `heading`."""
     section = Section(title, ["", *names, heading] if change else ["", *names], [], [])
     for key in {**new, **old}:
         before, after = old.get(key), new.get(key)

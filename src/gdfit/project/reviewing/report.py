@@ -5,13 +5,13 @@ from pathlib import Path
 
 from gdfit.common.errors import GdfitError
 from gdfit.common.files import write
-from gdfit.project.comparison import Comparison, compare
-from gdfit.project.github import publish
-from gdfit.project.markdown import as_markdown
 from gdfit.project.pipelines import find_pipelines
+from gdfit.project.reviewing.comparison import Comparison, compare
+from gdfit.project.reviewing.github import publish
+from gdfit.project.reviewing.markdown import as_markdown
+from gdfit.project.reviewing.staleness import stale_parts
+from gdfit.project.reviewing.verdict import judge
 from gdfit.project.snapshot import Snapshot
-from gdfit.project.staleness import stale_parts
-from gdfit.project.verdict import judge
 
 
 def report(base: str, html: Path | None, gate: float | None, accept: bool, github: bool) -> None:
@@ -20,7 +20,7 @@ def report(base: str, html: Path | None, gate: float | None, accept: bool, githu
     markdown = as_markdown(comparisons)
     print(markdown, end="", flush=True)
     if html:
-        from gdfit.project.page import as_page
+        from gdfit.project.reviewing.page import as_page
 
         write({str(html): as_page(comparisons).encode()})
     if github:

@@ -96,6 +96,7 @@ def measure_shift(base: Snapshot, new: Snapshot) -> Shift:
 
 
 def _moved(model: Model, found: TableScore, refitted: Model) -> list[str]:
+    """A phrase for each column whose range moved, or that gained or lost a level."""
     moved = []
     for column, (low, high) in model.ranges.items():
         now_low, now_high = found.ranges.get(column, (low, high))

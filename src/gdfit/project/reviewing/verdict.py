@@ -6,7 +6,7 @@ from pathlib import Path
 
 from gdfit.common.errors import GdfitError
 from gdfit.common.printing import percent_change
-from gdfit.project.refit import (
+from gdfit.project.reviewing.refit import (
     Pair,
     is_validated,
     like_with_like,
@@ -14,7 +14,7 @@ from gdfit.project.refit import (
     same_model,
     table_differs,
 )
-from gdfit.project.shift import measure_shift, usual_score
+from gdfit.project.reviewing.shift import measure_shift, usual_score
 from gdfit.project.snapshot import Snapshot
 from gdfit.project.tracking import pointer
 
@@ -103,6 +103,7 @@ def _obstacle(base: Snapshot, new: Snapshot) -> str | None:
 
 
 def _on_another_table(base: Snapshot, new: Snapshot, gate: float) -> Verdict:
+    """First whether the data shifted, and then what any change of params did."""
     shift, verdict = measure_shift(base, new), _of_params(base, new)
     is_same = same_model(base, new)
     if finding := shift.finding(gate, _refitted_rmse(base, new, verdict)):
@@ -123,6 +124,7 @@ def _refitted_rmse(base: Snapshot, new: Snapshot, verdict: Verdict) -> float | N
 
 
 def _of_params(base: Snapshot, new: Snapshot) -> Verdict:
+    """Better, worse or unchanged, by the two runs' scores on the same rows and folds."""
     if not needs_refit(base, new):
         pair = Pair(base.scores, new.scores, [])
     elif same_model(base, new):
@@ -133,7 +135,8 @@ def _of_params(base: Snapshot, new: Snapshot) -> Verdict:
     shared = [key for key in JUDGES if pair.base.get(key) and pair.new.get(key)]
     # A change does not choose its own judge: a hold-out that it adds counts only as a last resort.
     validated = [key for key in shared if key != "train"]
-    key = next(iter([key for key in validated if base.scores.get(key)] or shared))
+    known_to_base = [key for key in validated if base.scores.get(key)]
+    key = (known_to_base or shared)[0]
     if base.response == new.response:
         verdict = _compared(f"{JUDGES[key]} RMSE", pair.base[key]["rmse"], pair.new[key]["rmse"])
     else:
@@ -146,7 +149,11 @@ def _of_params(base: Snapshot, new: Snapshot) -> Verdict:
 
 
 def _in_units(score: dict[str, float]) -> float:
-    """On a long table a transformed target has this from the sample, so a plain one's is too."""
+    """The RMSE in the target's own units.
+
+    On a long table a transformed target has it only from the sample, so a plain target's is taken
+    from the sample too.
+    """
     return next(score[key] for key in ("rmse_in_units", "sample_rmse", "rmse") if key in score)
 
 

@@ -15,7 +15,6 @@ from gdfit.common.files import tidy_exit
 from gdfit.common.options import options_of
 from gdfit.common.params import Params
 from gdfit.common.stage import OTHER_PARAMS, PARAMS
-from gdfit.project.differences import TOLERANCE, differences
 from gdfit.project.pipelines import (
     find_pipelines,
     outputs,
@@ -23,8 +22,9 @@ from gdfit.project.pipelines import (
     read_definition,
     runs_from_source,
 )
+from gdfit.project.reviewing.differences import TOLERANCE, differences
+from gdfit.project.reviewing.staleness import moved_pointers
 from gdfit.project.snapshot import Snapshot, flattened
-from gdfit.project.staleness import moved_pointers
 from gdfit.project.tools import dvc, dvc_root, git, git_files
 from gdfit.project.tracking import untracked_note
 

@@ -12,9 +12,9 @@ from gdfit.common.files import write
 from gdfit.common.options import options_of, validated
 from gdfit.common.params import Data, Params, Reading, dotted_key, sorted_options
 from gdfit.common.stage import PARAMS, read_params
-from gdfit.project.editing import with_params
 from gdfit.project.pipelines import require_pipeline
 from gdfit.project.snapshot import Snapshot
+from gdfit.project.starting.editing import with_params
 from gdfit.project.tracking import place_for, store
 from gdfit.reading.opening import open_table
 
@@ -83,6 +83,7 @@ def plan_move(
 
 
 def _by_key(params: Params) -> dict[str, Any]:
+    """Each option by its dotted key. An option that is a mapping, such as predict.at, is whole."""
     found: dict[str, Any] = {}
     for name, value in params.as_dict().items():
         if isinstance(value, dict):

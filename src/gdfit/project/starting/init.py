@@ -15,13 +15,13 @@ from gdfit.common.options import options_of, validated
 from gdfit.common.params import Params
 from gdfit.common.stage import OTHER_PARAMS, PARAMS
 from gdfit.common.yaml12 import parse_yaml
-from gdfit.project.editing import with_entries, with_params
-from gdfit.project.ignoring import RULE_FILES, add_rules
 from gdfit.project.installed import REPOSITORY, TEMPLATES, definition
 from gdfit.project.pipelines import outputs, own_stages, read_definition
+from gdfit.project.starting.editing import with_entries, with_params
+from gdfit.project.starting.ignoring import RULE_FILES, add_rules
+from gdfit.project.starting.use import EXAMPLE, plan_move
 from gdfit.project.tools import dvc, dvc_root, git, git_root, is_ignored
 from gdfit.project.tracking import place_for, store
-from gdfit.project.use import EXAMPLE, plan_move
 
 _WORKFLOW = ".github/workflows/gdfit.yml"
 _SOURCE_VARIABLE = "${{ vars.GDFIT_SOURCE }}"

@@ -51,6 +51,7 @@ def _is_number(value: Any) -> bool:
 
 
 def _compare(stored: Any, fresh: Any, key: str, floor: float) -> Iterator[str]:
+    """Where two values under this key differ. Numbers within `floor` of each other are equal."""
     if isinstance(stored, dict) and isinstance(fresh, dict):
         for name in {**fresh, **stored}:
             pair = (stored.get(name, "absent"), fresh.get(name, "absent"))

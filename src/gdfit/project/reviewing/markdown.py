@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from gdfit.project.comparison import Comparison
+from gdfit.project.reviewing.comparison import Comparison
 
 # A pull request's comment has a size limit.
 _MOST_ROWS = 60

@@ -1,0 +1,1 @@
+"""`gdfit init` and `gdfit use`: a pipeline in a repository, and its table."""
