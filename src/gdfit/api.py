@@ -1,4 +1,4 @@
-"""`gdfit.fit`: the pipeline's calls, in one process."""
+"""`gdfit.fit` and its result: what the pipeline's stages do, in one process."""
 
 import os
 from dataclasses import dataclass, fields
@@ -57,6 +57,7 @@ class Result:
     exact: dict[str, Any]
     scores: dict[str, Any]
     notes: list[str]
+    # What the methods need
     _loaded: Loaded
     _fit: Fit
     _evaluation: Evaluation

@@ -68,6 +68,7 @@ class GradientDescentRegressor(RegressorMixin, BaseEstimator):  # type: ignore[m
         self.fit_intercept = fit_intercept
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Fits these rows, and forgets any earlier ones."""
         return self._fit(X, y, sample_weight, None)
 
     def partial_fit(
@@ -77,6 +78,7 @@ class GradientDescentRegressor(RegressorMixin, BaseEstimator):  # type: ignore[m
         return self._fit(X, y, sample_weight, getattr(self, "_summary", None))
 
     def predict(self, X: ArrayLike) -> Floats:
+        """X · coef_ + intercept_"""
         check_is_fitted(self, "coef_")
         x = validate_data(self, X, dtype=_FLOATS, accept_sparse="csr", reset=False)
         return np.asarray(x @ self.coef_ + self.intercept_)
@@ -91,7 +93,7 @@ class GradientDescentRegressor(RegressorMixin, BaseEstimator):  # type: ignore[m
         data, _, settings = sorted_options(options | {"intercept": self.fit_intercept})
         x, target, weights = self._validated(X, y, weights, reset=earlier is None)
         summary = ArraySummary.of(x, target, weights, settings, earlier)
-        if not summary.is_finite:  # which spares a pass over X in all other cases
+        if not summary.is_finite:  # only then is X searched, which takes a pass of its own
             assert_all_finite(x if weights is None else x[weights > 0], input_name="X")
             raise ValueError("Input y contains NaN or infinity, or a value is too large to square.")
 
@@ -113,7 +115,7 @@ class GradientDescentRegressor(RegressorMixin, BaseEstimator):  # type: ignore[m
     def _validated(
         self, X: ArrayLike, y: ArrayLike, weights: Any, reset: bool
     ) -> tuple[Any, Floats, Floats | None]:
-        """Values are checked later, since a row of weight 0 may hold anything."""
+        """Checks shapes and types. Values come later, since a row of weight 0 may hold anything."""
         unchecked = {"dtype": _FLOATS, "ensure_all_finite": False}
         x, target = validate_data(
             self,
@@ -136,6 +138,7 @@ class GradientDescentRegressor(RegressorMixin, BaseEstimator):  # type: ignore[m
 
 
 def _is_ready(array: object, dimensions: int) -> bool:
+    """Whether scikit-learn's conversion would give the array back as it is."""
     if type(array) is not np.ndarray:
         return False
     return bool(array.dtype == np.float64 and array.ndim == dimensions and array.size)

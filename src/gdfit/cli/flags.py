@@ -69,6 +69,7 @@ def _behaviour(option: Option) -> dict[str, Any]:
 
 
 def _scalar(text: str) -> object:
+    """A number or a truth value if the text is one, and else the text."""
     for number in (int, float):
         try:
             return number(text)

@@ -3,7 +3,7 @@
 import argparse
 import re
 import shlex
-from collections.abc import Mapping
+from collections.abc import Callable, Container, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -33,6 +33,7 @@ def _percent(text: str) -> float:
 def _add_file(parser: argparse.ArgumentParser, optional: bool = False) -> None:
     parser.add_argument(
         "file",
+        # argparse hands its marker for "not given" to this too.
         type=lambda text: text if text == argparse.SUPPRESS else Path(text),
         nargs="?" if optional else None,
         metavar="FILE",
@@ -109,8 +110,24 @@ def _add_stage(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("arguments", nargs="*", default=[], metavar="ARGUMENT")
 
 
-def build_parser() -> argparse.ArgumentParser:
-    """A parser whose result holds only the options that were given."""
+# Each command's purpose, and what adds its options. commands.py has a function of the same name.
+_COMMANDS: dict[str, tuple[str, Callable[[argparse.ArgumentParser], None] | None]] = {
+    "fit": ("fit a table and print its coefficients", _add_fit),
+    "predict": ("add a model's predictions to a table", _add_predict),
+    "score": ("score a model on a table that has the target", _add_score),
+    "init": ("set up the DVC pipeline here, on a table or on the example", _add_init),
+    "use": ("move the DVC pipeline to a table", _add_table),
+    "report": ("compare the workspace's results with a base, in Markdown", _add_report),
+    "verify": ("recompute the pipeline in a scratch copy, and compare the results", None),
+    "stage": ("run one stage, as the dvc.yaml of `gdfit init` does", _add_stage),
+}
+
+
+def build_parser(words: Container[str] = _COMMANDS) -> argparse.ArgumentParser:
+    """A parser whose result holds only the options that were given.
+
+    Adding options takes time, so only the commands that are among `words` get theirs.
+    """
     shared: dict[str, Any] = {
         "formatter_class": argparse.RawDescriptionHelpFormatter,
         "argument_default": argparse.SUPPRESS,
@@ -119,20 +136,12 @@ def build_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser("gdfit", description=summary, epilog=_EXAMPLES, **shared)
     parser.add_argument("--version", action="store_true", help="print the version")
     commands = parser.add_subparsers(dest="command", metavar="COMMAND")
-
-    def command(name: str, purpose: str) -> argparse.ArgumentParser:
+    for name, (purpose, add_options) in _COMMANDS.items():
         examples = [line for line in _EXAMPLES.splitlines() if line.startswith(f"  gdfit {name}")]
         epilog = "\n".join(["examples:", *examples]) if examples else None
-        return commands.add_parser(name, help=purpose, description=purpose, epilog=epilog, **shared)
-
-    _add_fit(command("fit", "fit a table and print its coefficients"))
-    _add_predict(command("predict", "add a model's predictions to a table"))
-    _add_score(command("score", "score a model on a table that has the target"))
-    _add_init(command("init", "set up the DVC pipeline here, on a table or on the example"))
-    _add_table(command("use", "move the DVC pipeline to a table"))
-    _add_report(command("report", "compare the workspace's results with a base, in Markdown"))
-    command("verify", "recompute the pipeline in a scratch copy, and compare the results")
-    _add_stage(command("stage", "run one stage, as the dvc.yaml of `gdfit init` does"))
+        own = commands.add_parser(name, help=purpose, description=purpose, epilog=epilog, **shared)
+        if add_options and name in words:
+            add_options(own)
     return parser
 
 
@@ -141,10 +150,8 @@ def as_command(given: Mapping[str, Any], fix: Mapping[str, object]) -> str:
     options = {**given, **fix}
     if fix.get("method") == "auto":
         options.pop("alpha", None)
-    words = [
-        "gdfit",
-        *(str(options.pop(key)) for key in ("command", "model", "file", "base") if key in options),
-    ]
+    positional = [key for key in ("command", "model", "file", "base") if key in options]
+    words = ["gdfit", *(str(options.pop(key)) for key in positional)]
     for name, value in options.items():
         words += as_flag(name, value)
     return shlex.join(words)

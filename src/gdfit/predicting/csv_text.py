@@ -18,13 +18,14 @@ def _text(cell: str) -> pa.Array:
 
 
 def _bytes(cells: pa.Array) -> memoryview:
+    """The text of all the cells, end to end, without a copy."""
     _, ends, data = cells.buffers()
     offsets = np.frombuffer(ends, np.int32)[cells.offset : cells.offset + len(cells) + 1]
     return memoryview(data or b"")[offsets[0] : offsets[-1]]
 
 
 def numbers(values: Floats, decimal: str) -> pa.Array:
-    """The shortest text that reads back exactly; NaN as an empty cell."""
+    """Each number as the shortest text that reads back exactly, and NaN as an empty cell."""
     present = pa.py_buffer(np.packbits(~np.isnan(values), bitorder="little"))
     floats = pa.Array.from_buffers(pa.float64(), len(values), [present, pa.py_buffer(values)])
     cells = floats.cast(pa.string())
@@ -32,7 +33,8 @@ def numbers(values: Floats, decimal: str) -> pa.Array:
 
 
 def _escaped(cells: pa.Array, separator: str, numeric: bool) -> pa.Array:
-    data = bytes(_bytes(cells))
+    """With a ' before what a spreadsheet would run, and quotes around what it would split."""
+    data = bytes(_bytes(cells))  # one search of all the text spares most columns the rest
     if not numeric and any(mark in data for mark in b"-=+@\t\r"):
         doubtful = pc.invert(pc.match_substring_regex(cells, SIGNED_NUMBER))
         formulas = pc.and_(pc.match_substring_regex(cells, FORMULA), doubtful)
@@ -47,7 +49,7 @@ def _escaped(cells: pa.Array, separator: str, numeric: bool) -> pa.Array:
 
 
 def lines(columns: Sequence[pa.Array], separator: str, numeric: Container[int] = ()) -> memoryview:
-    """`numeric` gives the columns that are known to hold numbers, and so no formula."""
+    """Columns of text as lines of CSV. Those at the positions `numeric` hold no formula."""
     if not len(columns[0]):
         return memoryview(b"")
     cells = [_escaped(column, separator, at in numeric) for at, column in enumerate(columns)]
@@ -56,4 +58,5 @@ def lines(columns: Sequence[pa.Array], separator: str, numeric: Container[int] =
 
 
 def header(names: Sequence[str], separator: str) -> memoryview:
+    """The names as one line of CSV."""
     return lines(list(map(_text, names)), separator)

@@ -2,9 +2,8 @@
 
 import math
 from collections import Counter
-from dataclasses import dataclass
 from functools import partial
-from typing import Self
+from typing import NamedTuple
 
 import numpy as np
 
@@ -29,8 +28,7 @@ from gdfit.predicting.tables import open_for, policy_for
 from gdfit.reading.table import Block
 
 
-@dataclass(frozen=True)
-class TableScore:
+class TableScore(NamedTuple):
     """A model's score on a table, and how that table differs from the model's own."""
 
     score: Score
@@ -40,25 +38,25 @@ class TableScore:
     outside: dict[str, int]  # by column: rows beyond the model's range, or with a new level
 
 
-@dataclass(frozen=True)
-class _Sums:
+class _Sums(NamedTuple):
     """What some rows add up to."""
 
     rows: int
     skipped: int
-    # Of the squared, the absolute and the own-units squared error, and the target. The factor's
-    # moments are their weighted means and deviations.
+    # A factor keeps weighted means and deviations without losing digits. This one has four columns:
+    # the squared error, the absolute error, the squared error in the target's units, the target.
     factor: Factor
     squared_weight: float
     ranges: dict[str, list[float]]
     outside: Counter[str]
 
-    def joined(self, other: Self) -> Self:
+    def joined(self, other: "_Sums") -> "_Sums":
+        """The sums of the rows of both."""
         ranges = self.ranges | other.ranges
         for column in self.ranges.keys() & other.ranges.keys():
             ends = self.ranges[column] + other.ranges[column]
             ranges[column] = [min(ends), max(ends)]
-        return type(self)(
+        return _Sums(
             self.rows + other.rows,
             self.skipped + other.skipped,
             merged([self.factor, other.factor]),
@@ -69,7 +67,7 @@ class _Sums:
 
 
 def score_table(model: Model, origin: object, reading: Reading) -> TableScore:
-    """Rows count by the model's weight column, if the table has it."""
+    """Scores a path or a frame. Rows count by the model's weight column, if the table has it."""
     target = model.design.target
     table = open_for(model, origin, reading, also=columns_of(target))
     with np.errstate(all="ignore"):
@@ -78,18 +76,19 @@ def score_table(model: Model, origin: object, reading: Reading) -> TableScore:
             raise GdfitError(f"{table.name} has no row with both a target and a prediction")
         means, deviations = (values[1:].tolist() for values in sums.factor.moments())
     mse, mae, mse_in_units = (max(mean, 0.0) for mean in means[:3])
-    if not all(map(math.isfinite, [mse, mse_in_units, deviations[0]])):
+    of_squared_error, of_target = deviations[0], deviations[-1]
+    if not all(map(math.isfinite, [mse, mse_in_units, of_squared_error])):
         raise GdfitError(f"{table.name} lies so far outside the data that its errors overflow")
     score = Score(
         sums.rows,
         mse,
         math.sqrt(mse),
         mae,
-        explained(mse, deviations[-1] ** 2),
+        explained(mse, of_target**2),
         rmse_in_units=math.sqrt(mse_in_units) if untransformed(target) != target else None,
-        r2_reason=None if deviations[-1] else "the target is constant",
+        r2_reason=None if of_target else "the target is constant",
     )
-    stderr = deviations[0] * math.sqrt(sums.squared_weight) / sums.factor.weight
+    stderr = of_squared_error * math.sqrt(sums.squared_weight) / sums.factor.weight
     return TableScore(score, stderr, sums.skipped, sums.ranges, dict(sums.outside))
 
 
@@ -106,7 +105,7 @@ def _of_block(model: Model, missing: str, block: Block) -> _Sums:
         fitted = model.fitted(rows)
         own_units = in_units(target, fitted) - numbers_of(untransformed(target), rows)
         errors = np.column_stack([(fitted - actual) ** 2, np.abs(fitted - actual), own_units**2])
-        factor = Factor.empty(errors.shape[1] + 2)
+        factor = Factor.empty(errors.shape[1] + 2)  # with the constant and the target
         if scored.any():
             factor = Factor.of(errors[scored], actual[scored], weights[scored])
     count = int(scored.sum())
@@ -127,10 +126,11 @@ def _ranged(model: Model, rows: Rows) -> dict[str, Floats]:
 def _outside(
     model: Model, rows: Rows, ranged: dict[str, Floats], unknown: Unknowns
 ) -> Counter[str]:
+    """For each column that has any, the count of rows beyond its range or with a new level."""
     flags: dict[str, Flags] = {}
     for column, values in ranged.items():
         low, high = model.ranges.get(column, (-np.inf, np.inf))
         flags[column] = (values < low) | (values > high)
     for variable in filter(is_category, unknown):
         flags[name_of(variable)] = unseen(model, variable, rows)
-    return +Counter({name: int(rows_out.sum()) for name, rows_out in flags.items()})
+    return Counter({name: int(is_out.sum()) for name, is_out in flags.items() if is_out.any()})

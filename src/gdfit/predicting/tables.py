@@ -19,7 +19,7 @@ from gdfit.reading.table import Block, Table
 
 
 def reading_of(options: Mapping[str, Any]) -> Reading:
-    """The keywords of `predict` and `score`. None means the default."""
+    """Checks the options of `predict` and `score`. None means the default."""
     return validated(Reading, {key: value for key, value in options.items() if value is not None})
 
 
@@ -29,8 +29,9 @@ def policy_for(model: Model, reading: Reading) -> str:
 
 
 def open_for(model: Model, origin: object, reading: Reading, also: Sequence[str] = ()) -> Table:
-    """The table, read as the model's own was."""
+    """Opens a path or a frame as the model's own table was read, with its features and `also`."""
     model.check_effects()
+    # These columns refine `outside_data` and the intervals, if the table has them.
     optional = columns_in(model.design.terms[at] for tie in model.ties for at in tie)
     if model.weight:
         optional.append(model.weight)
@@ -43,6 +44,7 @@ def _of_block(model: Model, missing: str, block: Block) -> Columns:
 
 
 def _of_no_rows(model: Model, table: Table) -> Columns:
+    """Empty columns, which show the ones that this table gets."""
     return predicted(model, table.head.take(slice(0)), "drop")
 
 
@@ -55,7 +57,7 @@ def predicted_columns(model: Model, origin: object, reading: Reading) -> Columns
 
 
 def write_predictions(model: Model, origin: object, reading: Reading, out: BinaryIO) -> None:
-    """CSV in UTF-8, with the table's own separator and decimal mark."""
+    """Writes the table with the added columns, in UTF-8 and its own separator and decimal mark."""
     table, missing = open_for(model, origin, reading), policy_for(model, reading)
     separator, decimal = table.dialect
     header = list(table.header)

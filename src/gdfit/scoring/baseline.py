@@ -43,6 +43,7 @@ def library_model(folds: Folds, penalty: Penalty) -> Model:
 
 
 def _library(penalty: Penalty, weight: float, is_tall: bool) -> Any:
+    """The estimator with gdfit's cost, on rows of this total weight."""
     ridge, lasso = penalty
     if lasso:
         return ElasticNet(

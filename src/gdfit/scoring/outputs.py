@@ -1,8 +1,7 @@
 """What the evaluate stage writes and prints."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, NamedTuple
 
 from gdfit.common.advice import Advice
 from gdfit.common.errors import Spelling
@@ -22,37 +21,26 @@ Predictions = Mapping[str, Mapping[str, Any]]
 _PER_CENT = f"{CONFIDENCE:.0%}"
 _STARS = ((0.001, "***"), (0.01, "** "), (0.05, "*  "), (0.1, ".  "))
 _LEAST_P = 2e-16  # as R prints it
-_FEW_CLUSTERS = 30  # the usual rules of thumb lie between 20 and 50
 
 
-@dataclass(frozen=True)
-class Evaluation:
+class Evaluation(NamedTuple):
     """All that is found out about a fit."""
 
     scores: Scores
     exact: Inference
     notes: list[Advice]
 
-    @classmethod
-    def of(cls, fit: Fit) -> Self:
+    @staticmethod
+    def of(fit: Fit) -> "Evaluation":
+        """Scores the fit, infers on its exact solution, and takes notes on both."""
         scores, exact = all_scores(fit), infer(fit)
-        return cls(scores, exact, [*_on_clusters(exact), *notes_on(fit, scores)])
-
-
-def _on_clusters(exact: Inference) -> list[Advice]:
-    if not exact.clusters or exact.clusters >= _FEW_CLUSTERS:
-        return []
-    return [
-        Advice(
-            f"The errors are {exact.errors}, which has only {exact.clusters} clusters. With fewer "
-            f"than {_FEW_CLUSTERS}, clustered errors tend to be too small, so doubt a p near 0.05"
-        )
-    ]
+        return Evaluation(scores, exact, notes_on(fit, scores, exact))
 
 
 def evaluation_files(
     model: Model, evaluation: Evaluation, predictions: Predictions, spell: Spelling
 ) -> Files:
+    """The metrics of a model, and their summary in words."""
     return {
         "metrics/scores.json": as_metrics(evaluation.scores.to_json()),
         "metrics/exact.json": as_metrics(vars(evaluation.exact)),
@@ -63,7 +51,7 @@ def evaluation_files(
 
 
 def _summary(model: Model, evaluation: Evaluation, spell: Spelling) -> str:
-    """A model that stopped short says so first, and stands beside the exact fit."""
+    """The exact fit's table. If the model stopped short, that comes first, and its theta too."""
     title = f"Exact fit of {name_of(model.design.target)}"
     if model.shortfall:
         own, best = figure(evaluation.scores.train.r2, 5), figure(evaluation.exact.r2, 5)
@@ -79,6 +67,7 @@ def _summary(model: Model, evaluation: Evaluation, spell: Spelling) -> str:
 
 
 def describe_notes(notes: list[Advice], spell: Spelling) -> list[str]:
+    """A line for each note."""
     return [f"Note: {note.spelled(spell)}" for note in notes]
 
 
@@ -113,6 +102,7 @@ def describe_exact(
 
 
 def _overall(exact: Inference) -> list[str]:
+    """The lines under the coefficient table."""
     lines = []
     if exact.absorbed:
         counts = [f"{name} ({levels:,} levels)" for name, levels in exact.absorbed.items()]
@@ -164,5 +154,6 @@ def describe_scores(scores: Scores, target: Variable) -> str:
 
 
 def describe_predictions(predictions: Predictions) -> str:
+    """The points of `predict.at` as a table; nothing if there are none."""
     rows = [[point, found["prediction"], found["range"]] for point, found in predictions.items()]
     return aligned([["at", "prediction", ""], *rows]) if rows else ""

@@ -38,6 +38,7 @@ def at_points(
         raise GdfitError("predict.at: give each column one value, or the same number as the others")
     found = {}
     for row in range(count):
+        # A column with a single value has it at every point.
         point = {column: values[row % len(values)] for column, values in given.items()}
         label = ", ".join(f"{column}={_text(value)}" for column, value in point.items())
         found[label] = _at_point(model, point, label)
@@ -45,7 +46,7 @@ def at_points(
 
 
 def _at_point(model: Model, point: Mapping[str, Value], label: str) -> dict[str, Any]:
-    """A point that one model cannot predict must not stop an experiment, so it gets a reason."""
+    """The prediction and its intervals, or the reason why not: that must not stop an experiment."""
     found: dict[str, Any] = dict.fromkeys(["prediction", *INTERVALS])
     unpredictable = found | {"range": "outside the data"}
     try:
@@ -55,7 +56,7 @@ def _at_point(model: Model, point: Mapping[str, Value], label: str) -> dict[str,
     except UndefinedError:
         return unpredictable | {"reason": "the formula is undefined or too large there"}
     except RowError as error:
-        problem = error.message.partition(". Leave such rows")[0]
+        problem = error.message.partition(". Leave such rows")[0]  # a remedy for tables alone
         raise GdfitError(f"predict.at: at {label}, {problem}") from None
     if np.isnan(columns["prediction"][0]):  # under missing: drop
         return unpredictable | {"reason": "the model has never seen that level"}
@@ -72,6 +73,7 @@ def _text(value: Value) -> str:
 
 
 def _row(model: Model, point: Mapping[str, Value]) -> Rows:
+    """The point as a table of one row."""
     texts = {c: _text(value) for c, value in point.items() if c in model.roles.categories}
     numbers = {c: _number(model, c, value) for c, value in point.items() if c not in texts}
     return Rows(
@@ -91,7 +93,7 @@ def _number(model: Model, column: str, value: Value) -> float:
 
 
 def _days(column: str, value: Value) -> float:
-    """As the reader counts them: from 1970, on the clock that the value is written in."""
+    """A date as the reader counts it: in days from 1970, on the clock that it is written in."""
     try:
         moment = datetime.fromisoformat(_text(value)).replace(tzinfo=None)
     except ValueError:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -25,9 +25,8 @@ class Trial(NamedTuple):
     groups: Groups
 
 
-@dataclass(frozen=True)
-class Scores:
-    """`reasons` says why a score is None."""
+class Scores(NamedTuple):
+    """A fit's three scores. `reasons` says why one is None."""
 
     train: Score
     cv: Score | None
@@ -37,10 +36,12 @@ class Scores:
 
     @property
     def found(self) -> dict[str, Score]:
+        """Those that are not None, by name."""
         scores = {"train": self.train, "cv": self.cv, "holdout": self.holdout}
         return {name: score for name, score in scores.items() if score}
 
     def to_json(self) -> dict[str, Any]:
+        """The content of metrics/scores.json."""
         found = {name: score.to_json() for name, score in self.found.items()}
         return (
             dict.fromkeys(["train", "cv", "holdout"])
@@ -66,13 +67,8 @@ def all_scores(result: Fit) -> Scores:
         holdout = pooled(folds, [Trial(design, coefficients, [folds.holdout])])
     else:
         reasons["holdout"] = "no rows are held out"
-    return Scores(
-        pooled(folds, [Trial(design, coefficients, folds.training)]),
-        cv,
-        holdout,
-        reasons,
-        _split(folds),
-    )
+    train = pooled(folds, [Trial(design, coefficients, folds.training)])
+    return Scores(train, cv, holdout, reasons, _split(folds))
 
 
 def _split(folds: Folds) -> str:
@@ -131,20 +127,20 @@ def _why_no_refit(result: Fit, training: Groups) -> str | None:
 def pooled(folds: Folds, trials: Sequence[Trial]) -> Score:
     """One score for all the trials' rows. Its mean squares cover every row of the table."""
     groups = [group for trial in trials for group in trial.groups]
-    factor_weight = sum(folds.factors[group].weight for group in groups)
+    weight = sum(folds.factors[group].weight for group in groups)
     problem, coefficients = folds.problem(folds.training), trials[0].coefficients
     squares = sum(float(folds.squared_error(*trial)) for trial in trials)
-    mse = problem.denoised(squares / factor_weight, coefficients)
+    mse = problem.denoised(squares / weight, coefficients)
     variance = problem.denoised(folds.target_variance(groups), np.zeros_like(coefficients))
     unseen: Counter[str] = Counter()
     for trial in trials:
         unseen.update({name_of(v): n for v, n in folds.unseen(trial.groups, trial.design).items()})
     score = Score(
-        folds.rows_in(groups),
-        mse,
-        mse**0.5,
-        None,
-        explained(mse, variance),
+        rows=folds.rows_in(groups),
+        mse=mse,
+        rmse=mse**0.5,
+        mae=None,
+        r2=explained(mse, variance),
         r2_reason=None if variance else "the target is constant",
         unseen=dict(unseen) or None,
     )
@@ -152,16 +148,14 @@ def pooled(folds: Folds, trials: Sequence[Trial]) -> Score:
 
 
 def _with_sampled(score: Score, folds: Folds, trials: Sequence[Trial]) -> Score:
-    """Adds the errors that need the rows themselves, from the sample."""
+    """Adds what the factors cannot give, from the sample: MAE, and RMSE in the target's units."""
     target = folds.design.target
     columns = []
     for design, coefficients, groups in trials:
         rows = folds.sampled(groups)
+        fitted = folds.fitted(design, coefficients, groups)
         own_units = numbers_of(untransformed(target), rows)
-        fitted, weights = (
-            folds.fitted(design, coefficients, groups),
-            rows.weights(folds.roles.weight),
-        )
+        weights = rows.weights(folds.roles.weight)
         columns.append([fitted, numbers_of(target, rows), own_units, weights])
     fitted, actual, own_units, weights = np.hstack(columns)
     if not folds.whole:

@@ -31,13 +31,14 @@ class Splitting:
         # The stiffness is 1 / α for both proxes, and any value converges. The best lies between
         # the mean curvature, which is 1, and what is left of a term beside the others. A factor's
         # diagonal holds the roots of the latter.
-        self._stiffness = max(1.5 * float(np.median(np.abs(slopes.x.diagonal()))), _LEAST_STIFFNESS)
+        typical = float(np.median(np.abs(slopes.x.diagonal())))
+        self._stiffness = max(1.5 * typical, _LEAST_STIFFNESS)
         if slopes.is_wide:  # then XXᵀ is the smaller
-            self._x = slopes.x.astype(dtype)
+            self._x: Floats = slopes.x.astype(dtype)
             gram = self._x @ self._x.T
         else:
             gram = self._hessian = slopes.hessian.astype(dtype)
-        self._inverse = _inverse(gram + self._stiffness * np.eye(len(gram), dtype=dtype))
+        self._inverse: Floats = _inverse(gram + self._stiffness * np.eye(len(gram), dtype=dtype))
 
     def near_optima(
         self, penalties: list[Penalty], start: Floats, miss: float, most_steps: int
@@ -73,7 +74,7 @@ class Splitting:
     def _solved(self, rows: Floats) -> Floats:
         """Each row times (XᵀX + stiffness · I)⁻¹."""
         if self._is_wide:  # by Woodbury's identity
-            return np.asarray(rows - rows @ self._x.T @ self._inverse @ self._x) / self._stiffness
+            return (rows - rows @ self._x.T @ self._inverse @ self._x) / self._stiffness
         return rows @ self._inverse
 
 
