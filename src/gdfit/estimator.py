@@ -1,6 +1,7 @@
 """A scikit-learn face on the same factors and the same descent."""
 
 import warnings
+from contextlib import nullcontext
 from typing import Any, Self
 
 import numpy as np
@@ -20,11 +21,15 @@ from gdfit.common.errors import as_keywords
 from gdfit.common.options import options_of
 from gdfit.common.params import Descent, sorted_options
 from gdfit.common.rows import Floats
+from gdfit.common.threads import one_blas_thread
 from gdfit.loading.arrays import ArraySummary
 from gdfit.solving import descent
 from gdfit.solving.outputs import cautions
+from gdfit.solving.result import Fit
 
 _FLOATS = [np.float64, np.float32]  # float32 is widened a block at a time
+# Below this, BLAS's own threads gain nothing, and spin on the cores that the next fit needs.
+_COLUMNS_FOR_BLAS_THREADS = 1000
 
 
 class GradientDescentRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
@@ -92,25 +97,31 @@ class GradientDescentRegressor(RegressorMixin, BaseEstimator):  # type: ignore[m
         options = {name: getattr(self, name) for name in options_of(Descent)}
         data, _, settings = sorted_options(options | {"intercept": self.fit_intercept})
         x, target, weights = self._validated(X, y, weights, reset=earlier is None)
-        summary = ArraySummary.of(x, target, weights, settings, earlier)
-        if not summary.is_finite:  # only then is X searched, which takes a pass of its own
-            assert_all_finite(x if weights is None else x[weights > 0], input_name="X")
-            raise ValueError("Input y contains NaN or infinity, or a value is too large to square.")
-
-        names = list(getattr(self, "feature_names_in_", [f"x{at}" for at in range(x.shape[1])]))
-        fit = descent.fit(summary.folds(names, data), settings)
-        theta = np.zeros(x.shape[1] + 1)
-        theta[fit.problem.kept] = fit.run.theta
+        with one_blas_thread if x.shape[1] < _COLUMNS_FOR_BLAS_THREADS else nullcontext():
+            summary = ArraySummary.of(x, target, weights, settings, earlier)
+            if not summary.is_finite:  # only then is X searched, which takes a pass of its own
+                assert_all_finite(x if weights is None else x[weights > 0], input_name="X")
+                raise ValueError(
+                    "Input y contains NaN or infinity, or a value is too large to square."
+                )
+            names = getattr(self, "feature_names_in_", [f"x{at}" for at in range(x.shape[1])])
+            fit = descent.fit(summary.folds(list(names), data), settings)
+            self._keep(fit)
         self._summary = summary
-        self.ridge_, self.lasso_ = fit.penalty
-        self.intercept_, self.coef_ = float(theta[0]), theta[1:]
-        self.n_iter_, self.cost_history_ = fit.run.iterations, fit.run.costs
-        self.status_, self.gap_, self.left_out_ = fit.run.status, fit.gap, fit.problem.left_out
         for caution in cautions(fit, as_keywords, has_intervals=False):
             warnings.warn(caution, ConvergenceWarning, stacklevel=3)
         if self.left_out_:
             warnings.warn(f"These columns get a coefficient of 0: {self.left_out_}", stacklevel=3)
         return self
+
+    def _keep(self, fit: Fit) -> None:
+        """Sets the attributes of a fitted estimator."""
+        theta = np.zeros(self.n_features_in_ + 1)
+        theta[fit.problem.kept] = fit.run.theta
+        self.intercept_, self.coef_ = float(theta[0]), theta[1:]
+        self.ridge_, self.lasso_ = fit.penalty
+        self.n_iter_, self.cost_history_ = fit.run.iterations, fit.run.costs
+        self.status_, self.gap_, self.left_out_ = fit.run.status, fit.gap, fit.problem.left_out
 
     def _validated(
         self, X: ArrayLike, y: ArrayLike, weights: Any, reset: bool
