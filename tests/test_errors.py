@@ -112,7 +112,7 @@ def test_rows_set_aside_have_no_name_and_a_full_disk_only_costs_time(
     small_blocks(block_bytes=4000)
     (folder := tmp_path / "temporary").mkdir()
     monkeypatch.setattr("tempfile.tempdir", str(folder))
-    monkeypatch.setattr("gdfit.loading.passes._IN_MEMORY", 1000)
+    monkeypatch.setattr("gdfit.loading.spool._IN_MEMORY", 1000)
     opened, real = [], tempfile.TemporaryFile
 
     def watched(**arguments):

@@ -38,7 +38,7 @@ def test_combined_factors_stand_for_all_their_rows(monkeypatch, duplicated):
     factor = Factor.combined(parts)
     rows = (np.column_stack([np.ones(900), x, y]) - factor.shift) * np.sqrt(weights)[:, None]
     assert_allclose(factor.matrix.T @ factor.matrix, rows.T @ rows, atol=1e-9)
-    assert factor.is_conditioned != duplicated
+    assert (factor.conditioned_gram is None) == duplicated
 
 
 def test_a_model_of_many_terms_agrees_with_statsmodels(small_blocks):

@@ -1,9 +1,8 @@
 """The folds of arrays X and y, for the estimator."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import chain
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -23,8 +22,7 @@ _ONE_FOLD, _FIVE_FOLDS = Split(folds=1), Split(folds=5)  # only a choice of pena
 _WEIGHT, _TARGET = "\0weight", "\0target"  # no column of X has these names
 
 
-@dataclass(frozen=True)
-class ArraySummary:
+class ArraySummary(NamedTuple):
     """All that is kept of the rows so far. X may be a sparse matrix."""
 
     factors: list[Factor]  # one for each fold
@@ -35,7 +33,7 @@ class ArraySummary:
     def of(
         cls, x: Any, y: Floats, weights: Floats | None, settings: Descent, earlier: Self | None
     ) -> Self:
-        """These rows and the earlier ones. A row of weight 0 is no row."""
+        """The summary of these rows and the earlier ones. A row of weight 0 is no row."""
         split = _FIVE_FOLDS if "auto" in (settings.ridge, settings.lasso) else _ONE_FOLD
         if earlier and len(earlier.factors) > 1:
             split = _FIVE_FOLDS
@@ -59,13 +57,14 @@ class ArraySummary:
 
     @property
     def is_finite(self) -> bool:
+        """Whether no row had NaN, infinity, or a value too large to square."""
         with np.errstate(all="ignore"):
             return all(
                 np.isfinite(np.vdot(f.matrix, f.matrix) + f.shift.sum()) for f in self.factors
             )
 
     def folds(self, names: list[str], data: Data) -> Folds:
-        """With an empty hold-out."""
+        """The folds, for columns of these names. Their hold-out is empty."""
         terms = [INTERCEPT, *((Atom(name),) for name in names)]
         monomials = Design.unscaled(_TARGET, terms, data.intercept)
         numbers = self.sample.drawn().rows.numbers if self.sample else np.empty((len(names) + 2, 0))
@@ -83,15 +82,14 @@ class ArraySummary:
         )
 
 
-@dataclass(frozen=True)
-class _Arrays:
-    """The rows of one call, of which `before` others came first."""
+class _Arrays(NamedTuple):
+    """The rows of one call."""
 
     x: Any
     y: Floats
     weights: Floats | None
     split: Split
-    before: int
+    before: int  # how many rows earlier calls had
 
     def summaries(self) -> Iterator[tuple[list[Factor], list[int]]]:
         """For each block, each fold's factor and its rows."""
@@ -123,6 +121,7 @@ class _Arrays:
         return list(map(self._factor, folds)), list(map(len, folds))
 
     def _counted(self, block: slice) -> Indices:
+        """The block's rows whose weight is above 0."""
         rows = np.arange(*block.indices(len(self.y)))
         return rows if self.weights is None else rows[self.weights[block] > 0]
 

@@ -24,7 +24,7 @@ from gdfit.model.variables import (
 
 MAX_WIDE_TERMS = 5 * MAX_TERMS  # as many as a table may have columns
 
-# The categories of one block of terms. True gives a category all its levels, False all but one.
+# The categories of one run of terms. True gives a category all its levels, False all but one.
 Coding = dict[Variable, bool]
 
 
@@ -53,6 +53,7 @@ def ordered_levels(
     else:
         declared = {level: at for at, level in enumerate(roles.orders.get(column, []))}
         levels = sorted(named, key=lambda level: (declared.get(level, len(declared)), level))
+    # The reference is the first level that is no word for a gap, unless another is asked for.
     doubtful = roles.never_reference.get(column, [])
     first = next((at for at, level in enumerate(levels) if level not in doubtful), 0)
     if MISSING_LEVEL in found:
@@ -68,7 +69,7 @@ def ordered_levels(
 
 
 def _position(levels: list[str], wanted: str) -> int | None:
-    """Of a level as typed; failing that, of the same number, as 2 is for 2.0."""
+    """Where a level stands: one that is spelled so, or else the same number, as 2 is for 2.0."""
     at = find(levels, wanted)
     with suppress(ValueError):
         return find(levels, level_of(float(wanted))) if at is None else at
@@ -84,7 +85,7 @@ def coded_terms(
     indicated: set[str] = set()
     for template in specification.templates:
         for coding in codings[template]:
-            atoms = [p for p in template if p.variable in coding or not is_category(p.variable)]
+            atoms = [a for a in template if a.variable in coding or not is_category(a.variable)]
             choices = [_choices(atom, coding, levels) for atom in atoms]
             check_terms(len(terms) - 1 + math.prod(map(len, choices)))
             # The first atom varies fastest, as in R.
@@ -98,7 +99,7 @@ def coded_terms(
 
 
 def _choices(atom: Atom, coding: Coding, levels: dict[Variable, list[str]]) -> list[Atom]:
-    """What stands for one atom of an template: a number itself, or a category's levels."""
+    """What stands for one atom of a template: a number itself, or a category's levels."""
     if not is_category(atom.variable):
         return [atom]
     chosen = levels[atom.variable] if coding[atom.variable] else levels[atom.variable][1:]
@@ -108,8 +109,8 @@ def _choices(atom: Atom, coding: Coding, levels: dict[Variable, list[str]]) -> l
 def _codings(templates: Sequence[Term], intercept: bool) -> dict[Term, list[Coding]]:
     """Codes each template so that it adds just what the simpler ones lack, as statsmodels does.
 
-    All the levels of a and b together span four pieces: the constant, a, b and a:b, the last
-    three without their references. An template takes the pieces that no other has taken yet.
+    All the levels of a and b together span four spaces: the constant, a, b and a:b, the last
+    three without their references. A template takes the spaces that no simpler one has taken.
     """
     taken: set[tuple[frozenset[Atom], frozenset[Variable]]] = set()
     if intercept:
@@ -118,9 +119,9 @@ def _codings(templates: Sequence[Term], intercept: bool) -> dict[Term, list[Codi
     for template in sorted(templates, key=len):
         categories = [atom.variable for atom in template if is_category(atom.variable)]
         numbers = frozenset(atom for atom in template if not is_category(atom.variable))
-        pieces = [p for p in _subsets(categories) if (numbers, frozenset(p)) not in taken]
-        taken |= {(numbers, frozenset(piece)) for piece in pieces}
-        codings[template] = _joined([dict.fromkeys(piece, False) for piece in pieces])
+        spaces = [s for s in _subsets(categories) if (numbers, frozenset(s)) not in taken]
+        taken |= {(numbers, frozenset(space)) for space in spaces}
+        codings[template] = _joined([dict.fromkeys(space, False) for space in spaces])
     return codings
 
 
@@ -129,14 +130,14 @@ def _subsets(variables: list[Variable]) -> Iterator[tuple[Variable, ...]]:
         yield from combinations(variables, size)
 
 
-def _joined(pieces: list[Coding]) -> list[Coding]:
-    """A piece, with the one that lacks one of its categories, is that category in full."""
-    for shorter, longer in combinations(pieces, 2):
+def _joined(spaces: list[Coding]) -> list[Coding]:
+    """Joins two spaces that differ by one category into one, which has all its levels."""
+    for shorter, longer in combinations(spaces, 2):
         if len(longer) == len(shorter) + 1 and shorter.items() <= longer.items():
             (extra,) = longer.keys() - shorter.keys()
             longer[extra] = True
-            return _joined([piece for piece in pieces if piece is not shorter])
-    return pieces
+            return _joined([space for space in spaces if space is not shorter])
+    return spaces
 
 
 def centred_terms(terms: list[Term], intercept: bool, centred: Collection[Variable]) -> list[Term]:
@@ -146,7 +147,8 @@ def centred_terms(terms: list[Term], intercept: bool, centred: Collection[Variab
     present = set(map(meaning_of, terms if intercept else terms[1:]))
 
     def is_spanned(atoms: list[Atom]) -> bool:
-        lowered = [[p._replace(power=p.power - k) for k in range(p.centred + 1)] for p in atoms]
+        """Whether the model has every raw term that these atoms multiply out to."""
+        lowered = [[a._replace(power=a.power - k) for k in range(a.centred + 1)] for a in atoms]
         return all(meaning_of(choice) in present for choice in product(*lowered))
 
     def of_term(term: Term) -> Term:

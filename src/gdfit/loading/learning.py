@@ -1,4 +1,4 @@
-"""What a design learns from the training rows: centres, levels, fills, shifts and spreads."""
+"""From the first pass to the folds, whose design learns its levels, fills and scales from them."""
 
 import math
 from dataclasses import replace
@@ -6,58 +6,51 @@ from dataclasses import replace
 import numpy as np
 
 from gdfit.common.errors import GdfitError
-from gdfit.common.rows import MAX_MAGNITUDE, MISSING_LEVEL, Rows
+from gdfit.common.params import Data, Split
+from gdfit.common.rows import MAX_MAGNITUDE, MISSING_LEVEL, Roles
 from gdfit.loading.coding import centred_terms, check_terms, coded_terms, ordered_levels
-from gdfit.loading.specification import Specification
-from gdfit.loading.tallying.tally import Tally
+from gdfit.loading.tallying.first_pass import Found
 from gdfit.model.design import Design
 from gdfit.model.folds import Folds
-from gdfit.model.terms import Atom, Centring, Term, unique_names
-from gdfit.model.variables import RowError, Variable, name_of, numbers_of
+from gdfit.model.terms import Atom, Term, unique_names
+from gdfit.model.variables import name_of
+from gdfit.reading.table import Table
 
 
-def centrings_for(wanted: Specification, rows: Rows, has_gaps: bool) -> dict[Variable, Centring]:
-    """For the variables that are raised, multiplied or filled. No other needs a centre."""
-    compound = {
-        atom.variable
-        for template in wanted.templates
-        for atom in template
-        if len(template) > 1 or atom.power > 1
-    }
-    return {v: _centring(v, rows) for v in wanted.numbers if has_gaps or v in compound}
+def folds_of(found: Found, table: Table, data: Data, split: Split) -> Folds:
+    """The folds, as far as the first pass tells."""
+    scheme, tally, sample, _ = found
+    design, monomials = _drafted_design(found, table.roles), scheme.monomials(tally.levels)
+    ends = zip(sample.rows.names, tally.low.tolist(), tally.high.tolist(), strict=True)
+    folds = Folds(
+        design=design,
+        monomials=monomials,
+        factors=tally.products.factors(monomials.terms),
+        counts=tally.counts.tolist(),
+        roles=table.roles,
+        data=data,
+        split=split,
+        sample=sample.rows,
+        sample_groups=sample.groups,
+        levels=tally.levels,
+        ranges={column: [low, high] for column, low, high in ends if low <= high},
+        log_weight=tally.log_weight,
+        account=table.account,
+    )
+    _check_magnitudes(folds)
+    design = folds.learned_from(folds.training)
+    return replace(folds, design=design.scaled_for(folds.factor(folds.training, design)))
 
 
-def origins_for(
-    wanted: Specification, rows: Rows, centrings: dict[Variable, Centring]
-) -> dict[Variable, float]:
-    """A value near the mean of the target, and of each number that is summed as it stands."""
-    variables = [*(v for v in wanted.numbers if v not in centrings), wanted.target]
-    return {variable: _centring(variable, rows).centre for variable in variables}
-
-
-def _centring(variable: Variable, rows: Rows) -> Centring:
-    try:
-        values = numbers_of(variable, rows)
-    except RowError:  # the scan will raise it again, and knows the row's place
-        return Centring()
-    values = values[~np.isnan(values)]
-    if not len(values):
-        return Centring()
-    low, high = float(values.min()), float(values.max())
-    return Centring.of(min(max(math.fsum(values) / len(values), low), high), high - low)
-
-
-def drafted_design(tally: Tally) -> Design:
+def _drafted_design(found: Found, roles: Roles) -> Design:
     """The terms that the training rows call for. Its fills and shares are still to be learned."""
-    plan, wanted = tally.plan, tally.plan.specification
+    tally, wanted, centrings = found.tally, found.scheme.specification, found.scheme.centrings
     seen = {
-        variable: [level for level, sums in levels.items() if sums.rows[:-1].any()]
+        variable: [level for level, counts in levels.items() if counts.rows[:-1].any()]
         for variable, levels in tally.levels.items()
     }
     levels = {
-        variable: ordered_levels(
-            variable, seen[variable], plan.roles, wanted.references.get(variable)
-        )
+        variable: ordered_levels(variable, seen[variable], roles, wanted.references.get(variable))
         for variable in wanted.categories
     }
     gaps = {variable for variable in wanted.numbers if MISSING_LEVEL in seen.get(variable, ())}
@@ -65,27 +58,22 @@ def drafted_design(tally: Tally) -> Design:
     check_terms(len(terms) - 1, int(tally.counts.sum()))
     return Design.unscaled(
         wanted.target,
-        centred_terms(terms, wanted.intercept, plan.centrings),
+        centred_terms(terms, wanted.intercept, centrings),
         wanted.intercept,
-        centrings=plan.centrings,
+        centrings=centrings,
         fills=dict.fromkeys(wanted.numbers, 0.0),
         shares={variable: dict.fromkeys(names, 0.0) for variable, names in levels.items()},
     )
 
 
-def with_learned_design(folds: Folds) -> Folds:
-    """Completes the folds' drafted design."""
-    _check_magnitudes(folds)
-    design = folds.learned_from(folds.training)
-    return replace(folds, design=design.scaled_for(folds.factor(folds.training, design)))
-
-
 def _check_magnitudes(folds: Folds) -> None:
     """Refuses columns whose squares, or whose theta, would pass the range of a float64."""
     monomials = folds.monomials
+    # For each column: about how large its values are, and how far they lie from its shift.
     sizes, variations = np.zeros((2, len(monomials.terms) + 1))
     for factor in (factor for factor in folds.factors if len(factor.matrix)):
-        largest = np.abs(factor.matrix).max(axis=0) / np.abs(factor.matrix[:, 0]).max()
+        largest = np.maximum(factor.matrix.max(axis=0), -factor.matrix.min(axis=0))
+        largest /= largest[0]
         variations = np.maximum(variations, largest)
         sizes = np.maximum(sizes, np.maximum(largest, np.abs(factor.shift)))
     variations = np.where(variations > 0, variations, sizes)

@@ -27,6 +27,7 @@ def data_facts(folds: Folds) -> dict[str, Any]:
 
 
 def data_files(folds: Folds) -> Files:
+    """The file that says what was read."""
     return {"metrics/data.json": as_json(data_facts(folds))}
 
 
@@ -55,12 +56,13 @@ def describe_data(loaded: Loaded) -> str:
 
 
 def _features(folds: Folds) -> list[str]:
+    """The features' names; a category's with its count of levels."""
     design = folds.design
     described = []
     for column in folds.roles.features:
         levels = list(design.shares.get(("C", column), ()))
         if count := folds.absorbed_levels.get(("C", column)):
-            described.append(f"{column} ({count:,} levels, absorbed)")
+            described.append(f"{column} ({count:,} level{'' if count == 1 else 's'}, absorbed)")
         elif len(levels) < 2:
             described.append(column)
         elif f"{column}={levels[0]}" in design.names:  # then it has no reference

@@ -1,87 +1,62 @@
-"""Further passes over the rows: from memory, from a private copy on disk, or from the table."""
+"""The passes after the first: over rows in memory, over a spool, or over the table again."""
 
-import pickle
-from collections.abc import Callable, Collection
-from contextlib import suppress
-from dataclasses import dataclass, replace
-from functools import partial, reduce
-from tempfile import SpooledTemporaryFile
-from threading import Lock
-from typing import Self, TypeVar
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple, Self, TypeVar
 
-from gdfit.common.threads import cores, ordered_map, pool
+import numpy as np
+
+from gdfit.common.errors import GdfitError
+from gdfit.common.rows import Indices, Rows
 from gdfit.loading.splits.splitter import Splitter
-from gdfit.loading.tallying.census import Batch, Indexes
+from gdfit.loading.spool import Spool
+from gdfit.model.level_index import LevelIndex, keys_of
+from gdfit.model.variables import Variable
 from gdfit.reading.table import Block, Table
 
 T = TypeVar("T")
 
-_IN_MEMORY = 2**24  # bytes; a smaller copy never touches the disk
+Indexes = Mapping[Variable, LevelIndex]  # of the absorbed categories and the clusters
 
 
-class Spool:
-    """Checked rows, set aside so that they need not be parsed again.
+class CodedBlock(NamedTuple):
+    """A block as later passes see it: with each row's group, and its codes in the indexes."""
 
-    The file has no name, so no other user can open it, and it is gone however the process ends.
-    """
+    rows: Rows
+    groups: Indices
+    codes: dict[Variable, Indices]
 
-    def __init__(self, categories: Collection[str]) -> None:
-        """Of the text columns, only `categories` are kept."""
-        self._categories = categories
-        self._file = SpooledTemporaryFile(_IN_MEMORY)  # noqa: SIM115
-        self._starts: list[int] = []
-        self._lock = Lock()
+    @classmethod
+    def of(cls, indexes: Indexes, rows: Rows, groups: Indices) -> Self:
+        """Looks up the rows' codes in indexes that hold all the table's levels."""
+        codes = {v: index.codes(keys_of(v, rows)) for v, index in indexes.items()}
+        if any(found.min() < 0 for found in codes.values()):
+            raise GdfitError("it changed while it was being read; run this again")
+        return cls(rows, groups, codes)
 
-    def __enter__(self) -> Self:
-        return self
+    def take(self, index: Indices | slice) -> Self:
+        """Some of the rows."""
+        codes = {variable: found[index] for variable, found in self.codes.items()}
+        return type(self)(self.rows.take(index), self.groups[index], codes)
 
-    def __exit__(self, *_: object) -> None:
-        self.close()
-
-    def close(self) -> None:
-        with suppress(OSError):  # of writing what nobody will read
-            self._file.close()
-        self._starts = []
-
-    @property
-    def is_whole(self) -> bool:
-        """Whether it holds all that it was given, and that is anything."""
-        return bool(self._starts)
-
-    def keep(self, batch: Batch) -> None:
-        """On a full disk the copy is given up, and later passes read the table again."""
-        if self._file.closed:
-            return
-        texts = {c: found for c, found in batch.rows.categories.items() if c in self._categories}
-        try:
-            self._starts.append(self._file.tell())
-            pickle.dump(batch._replace(rows=replace(batch.rows, categories=texts)), self._file, 5)
-            self._file.flush()
-        except OSError:
-            self.close()
-
-    def scan(self, map: Callable[[Batch], T], merge: Callable[[T, T], T]) -> T:
-        def mapped(start: int) -> T:
-            with self._lock:
-                self._file.seek(start)
-                batch = pickle.load(self._file)
-            return map(batch)
-
-        with pool(cores()) as executor:
-            return reduce(merge, ordered_map(executor.submit, mapped, self._starts, cores()))
+    def with_texts(self, columns: Collection[str]) -> Self:
+        """With only these of its text columns. The codes stand for the others."""
+        texts = {name: found for name, found in self.rows.categories.items() if name in columns}
+        return self._replace(rows=replace(self.rows, categories=texts))
 
 
-@dataclass(frozen=True)
-class Passes:
-    """Runs the same map and merge over the rows, wherever they are nearest to hand."""
+class Passes(NamedTuple):
+    """Runs a map and a merge over the rows, wherever those are nearest to hand."""
 
     table: Table
     splitter: Splitter
     indexes: Indexes
-    spool: Spool
-    whole: Batch | None  # all the rows, if the sample holds them
+    spool: Spool  # of coded blocks
+    whole: CodedBlock | None  # all the rows, if the sample holds them
 
-    def scan(self, map: Callable[[Batch], T], merge: Callable[[T, T], T]) -> T:
+    def scan(self, map: Callable[[CodedBlock], T], merge: Callable[[T, T], T]) -> T:
+        """Maps each block, and merges the results in table order."""
         if self.whole:
             return map(self.whole)
         if self.spool.is_whole:
@@ -90,21 +65,25 @@ class Passes:
         assert total is not None  # the first pass found rows
         return total
 
-    def over_training(self, map: Callable[[Batch], T], merge: Callable[[T, T], T]) -> T:
-        """Without the hold-out."""
-        holdout = self.splitter.count - 1
-        found: list[T] = self.scan(partial(_of_others, map, holdout), partial(_merged, merge))
+    def over_training(self, map: Callable[[CodedBlock], T], merge: Callable[[T, T], T]) -> T:
+        """`scan`, without the rows that are held out."""
+        of_training = partial(_of_training, map, self.splitter.holdout)
+        found: list[T] = self.scan(of_training, partial(_merged, merge))
         return found[0]
 
 
-def _of_block(map: Callable[[Batch], T], splitter: Splitter, indexes: Indexes, block: Block) -> T:
-    return map(Batch.of(indexes, block.rows, splitter.groups(block)))
+def _of_block(
+    map: Callable[[CodedBlock], T], splitter: Splitter, indexes: Indexes, block: Block
+) -> T:
+    return map(CodedBlock.of(indexes, block.rows, splitter.groups(block.rows, block.positions)))
 
 
-def _of_others(map: Callable[[Batch], T], holdout: int, batch: Batch) -> list[T]:
-    """One result, or none if all the batch's rows are held out."""
-    batch = batch.without(holdout)
-    return [map(batch)] if len(batch.groups) else []
+def _of_training(map: Callable[[CodedBlock], T], holdout: int, block: CodedBlock) -> list[T]:
+    """One result, or none if all the block's rows are held out."""
+    is_training = block.groups != holdout
+    if not is_training.any():
+        return []
+    return [map(block if is_training.all() else block.take(np.flatnonzero(is_training)))]
 
 
 def _merged(merge: Callable[[T, T], T], ours: list[T], theirs: list[T]) -> list[T]:

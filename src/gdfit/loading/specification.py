@@ -1,7 +1,6 @@
 """Which model the options ask for: its target, its templates, and the columns to read for them."""
 
-from dataclasses import dataclass, field, replace
-from typing import Self
+from typing import NamedTuple, Self
 
 from gdfit.common.errors import GdfitError
 from gdfit.common.names import find, listing
@@ -11,34 +10,36 @@ from gdfit.model.terms import Atom, Term, variables_in
 from gdfit.model.variables import Variable, is_category
 
 
-@dataclass(frozen=True)
-class Request:
+class Request(NamedTuple):
     """What to ask of the reader."""
 
     data: Data
     listed: list[Column]  # features beside the default ones
-    keys: list[Column] = field(default_factory=list)  # columns to read that are no features
+    keys: list[Column]  # columns to read that are no features
 
 
-@dataclass(frozen=True)
-class Specification:
-    """The model, before any row is seen. An template is a term whose levels are still open."""
+class Specification(NamedTuple):
+    """The model, before any row is seen.
+
+    A template is a term whose levels are still open: `city:area` stands for `city=Leeds:area`,
+    `city=York:area` and so on.
+    """
 
     target: Variable
     templates: list[Term]
     intercept: bool
-    references: dict[Variable, str] = field(default_factory=dict)  # chosen reference levels
-    absorbed: list[Variable] = field(default_factory=list)  # categories whose levels get no terms
+    references: dict[Variable, str]  # chosen reference levels
+    absorbed: list[Variable]  # categories whose levels get no terms
 
     def can_absorb(self, category: Variable) -> bool:
-        """Whether it stands on its own, and in no product."""
-        return all(len(e) == 1 for e in self.templates if category in variables_in([e]))
+        """Whether the category is in no product."""
+        return all(len(term) == 1 for term in self.templates if category in variables_in([term]))
 
     def absorbing(self, category: Variable) -> Self:
-        """The same model. Absorbed templates average 0, so it always has an intercept."""
+        """With the category absorbed. Its effects average 0, so the model needs an intercept."""
         templates = [template for template in self.templates if template != (Atom(category),)]
         absorbed = list(dict.fromkeys([*self.absorbed, category]))
-        return replace(self, templates=templates, absorbed=absorbed, intercept=True)
+        return self._replace(templates=templates, absorbed=absorbed, intercept=True)
 
     @property
     def numbers(self) -> list[Variable]:
@@ -46,7 +47,14 @@ class Specification:
         return [variable for variable in variables_in(self.templates) if not is_category(variable)]
 
     @property
+    def multiplied(self) -> list[Variable]:
+        """Those of them that are in a power or a product."""
+        compound = [term for term in self.templates if len(term) > 1 or term[0].power > 1]
+        return [variable for variable in variables_in(compound) if not is_category(variable)]
+
+    @property
     def categories(self) -> list[Variable]:
+        """The categories of the templates."""
         return list(filter(is_category, variables_in(self.templates)))
 
 
@@ -66,13 +74,13 @@ def categories_in(data: Data, roles: Roles) -> set[str]:
 
 
 def plain_request(data: Data) -> Request:
-    """Without a formula. A column that is named as a category is read whatever it looks like."""
+    """What to read without a formula. A named category is read whatever it looks like."""
     codes = [name for name in data.categories or [] if name not in (data.ignore or [])]
-    return Request(data, [] if data.features else codes)
+    return Request(data, [] if data.features else codes, [])
 
 
 def plain_specification(data: Data, roles: Roles) -> Specification:
-    """Without a formula: each feature as a category, or with its powers up to `degree`."""
+    """The model without a formula: each feature as a category, or with powers up to `degree`."""
     categories = categories_in(data, roles)
     templates: list[Term] = []
     for column in roles.features:
@@ -80,4 +88,4 @@ def plain_specification(data: Data, roles: Roles) -> Specification:
             templates.append((Atom(("C", column)),))
         else:
             templates += [(Atom(column, power),) for power in range(1, data.degree + 1)]
-    return Specification(roles.target, templates, data.intercept)
+    return Specification(roles.target, templates, data.intercept, {}, [])

@@ -1,4 +1,4 @@
-"""Totals of some columns for each of very many codes, such as the levels of a category."""
+"""Sums of some columns for each of very many codes, such as the levels of a category."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,14 +12,14 @@ from gdfit.model.families import Families
 from gdfit.model.variables import Variable, name_of
 
 MAX_TOTALS = 500_000_000  # 4 GB
-_WAITING_ROWS = 250_000
+_WAITING_ROWS = 250_000  # enough to repay going through a large table
 _CODES_A_ROW = 4  # up to which a fresh table for the waiting rows costs less than adding each row
 
 
 class Entry(NamedTuple):
-    """A value for each row, and its column: one for all rows, or each row's own."""
+    """A value for each row, and the column of the totals that it is added to."""
 
-    column: int | Indices  # -1 for none
+    column: int | Indices  # one for all rows, or each row's own, which is -1 for none
     values: Floats
 
 
@@ -40,13 +40,17 @@ def check_totals(variable: Variable, levels: int, each: int) -> None:
 
 @dataclass
 class Totals:
-    """A block has far fewer rows than there are totals, so its rows wait here for a merge."""
+    """A table of sums, with a place for each column and code.
+
+    The table may be far larger than a block, so blocks wait until several can be added at once.
+    """
 
     shape: tuple[int, int]  # columns, codes
     waiting: list[tuple[Indices, list[Entry]]]  # with each row's code
     _table: Floats | None = None
 
     def merge(self, other: Self) -> Self:
+        """Adds other rows."""
         self.waiting += other.waiting
         if other._table is not None:
             self._table = self.settle() + other._table
@@ -56,7 +60,7 @@ class Totals:
 
     @property
     def table(self) -> Floats:
-        """With the given shape."""
+        """The sums, with shape (columns, codes)."""
         return self.settle()[:-1]
 
     def __getstate__(self) -> dict[str, Any]:
@@ -65,7 +69,7 @@ class Totals:
         return vars(self)
 
     def settle(self) -> Floats:
-        """Adds the rows that wait."""
+        """Adds the rows that wait, and returns the table with its spare last column."""
         columns, size = self.shape
         if self._table is None:
             self._table = np.zeros((columns + 1, size))  # the last takes what has no column
@@ -73,7 +77,7 @@ class Totals:
             return self._table
         runs, entries = zip(*self.waiting, strict=True)
         codes, self.waiting = _joined(runs), []
-        # A column at a time, so that its part of the table stays in the processor's cache.
+        # A column at a time, so that its sums stay in the processor's cache.
         for alike in zip(*entries, strict=True):
             column, values = alike[0].column, _joined([entry.values for entry in alike])
             if not isinstance(column, int):

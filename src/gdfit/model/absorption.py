@@ -7,27 +7,28 @@ category's effects average 0, so the columns keep their means and the model keep
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from gdfit.common.rows import Flags, Floats, Indices
 from gdfit.model.factor import Factor
 from gdfit.model.level_index import LevelIndex
 from gdfit.model.variables import Variable
 
-Training = tuple[int, ...]  # some groups, none of them empty
+Training = tuple[int, ...]  # the groups that one fit is trained on, none of them empty
 
 
-@dataclass(frozen=True)
-class Projection:
-    """All the rows, less the effects that some training groups give. Factors are over monomials."""
+class Projection(NamedTuple):
+    """All the rows, less the effects that were fitted to some of the groups.
 
-    training: Factor
-    others: dict[int, Factor]  # for each other group that has rows
-    unseen: dict[
-        int, list[int]
-    ]  # for those groups, by category: the rows of a level not trained on
-    levels: list[int]  # by category: how many the training rows have
-    # By category, with a row for each column and a column for each level that the sample has.
-    # Only the fits that are scored on the sample keep them.
+    Its factors are over the monomials. Its lists have an entry for each absorbed category.
+    """
+
+    training: Factor  # of those groups together
+    others: dict[int, Factor]  # of each other group that has rows
+    unseen: dict[int, list[int]]  # each other group's rows with a level that was not trained on
+    levels: list[int]  # how many levels were trained on
+    # The effects of the sample's levels, with shape (monomials and target, levels). Only the fits
+    # that are scored on the sample keep them.
     sampled: list[Floats]
 
 
@@ -38,20 +39,20 @@ class AbsorbedCategory:
     variable: Variable
     index: LevelIndex
     seen: Flags  # the levels that the training rows have; the others' effects are 0
-    effects: Floats  # with a row for each monomial and the target, and a column for each level
+    effects: Floats  # with shape (monomials and target, levels)
     sample_codes: Indices  # each sampled row's column in `Projection.sampled`
 
 
-@dataclass(frozen=True)
-class Absorption:
+class Absorption(NamedTuple):
     """The absorbed categories of a table."""
 
     categories: list[AbsorbedCategory]
-    projections: dict[Training, Projection]
+    projections: dict[Training, Projection]  # those made so far
     # Makes a further projection. A stored absorption has all that can be asked for.
     project: Callable[[Training], Projection] | None = None
 
     def projection(self, training: Training) -> Projection:
+        """The rows less the effects that these groups give."""
         if training not in self.projections and self.project:
             self.projections[training] = self.project(training)
         return self.projections[training]

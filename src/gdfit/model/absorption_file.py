@@ -15,7 +15,10 @@ Arrays = dict[str, Any]
 def stored_absorption(
     absorption: Absorption, trainings: Sequence[Training], arrays: Arrays
 ) -> dict[str, Any]:
-    """With the projections of these training groups. The JSON names what is added to `arrays`."""
+    """The absorption as JSON, with the projections for these sets of groups.
+
+    Its arrays are added to `arrays`, and the JSON holds their names.
+    """
 
     def stored(array: Any) -> str:
         arrays[name := f"absorbed{len(arrays)}"] = array
@@ -51,7 +54,7 @@ def stored_absorption(
 
 
 def read_absorption(facts: dict[str, Any], arrays: Arrays) -> Absorption:
-    """What `stored_absorption` wrote."""
+    """The absorption that `stored_absorption` wrote."""
 
     def category(stored: dict[str, Any]) -> AbsorbedCategory:
         levels = stored["levels"]

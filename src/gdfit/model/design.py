@@ -1,32 +1,31 @@
 """The design: from a table's columns to the columns that gdfit computes with, and back to theta."""
 
 import math
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
-from functools import cached_property
-from itertools import product
+from functools import cache, cached_property
 from typing import Any, Self
 
 import numpy as np
 
-from gdfit.common.rows import Floats, Rows
-from gdfit.model.atom_values import AtomValues
+from gdfit.common.rows import Floats, Indices, Rows
+from gdfit.model.centring import Centring, Conversion, conversion_of, converted
 from gdfit.model.factor import Factor
-from gdfit.model.terms import Atom, Centring, Term, degree_of, meaning_of, unique_names
-from gdfit.model.variables import Variable, numbers_of
+from gdfit.model.terms import Atom, Term, positions_of, unique_names
+from gdfit.model.variables import Variable, category_of, numbers_of
 
 EPSILON = float(np.finfo(float).eps)
 _UNCENTRED = Centring()
-
-# By position: some terms, each as a sum of others.
-Shares = dict[int, dict[int, Fraction]]
+# Spreads and shifts are rounded, so that they do not hang on a processor's last digits. Round data
+# often lands on whole or half steps, so the rounding turns at these odd shares of a step.
+_SPREAD_TURN, _SHIFT_TURN = 0.3, 0.43
+_SHIFT_STEPS = 16  # in one spread
 
 
 @dataclass(frozen=True)
 class Design:
-    """The well-conditioned columns Z = (term - shift) / spread, and all that they learned.
+    """The well-conditioned columns Z = (term - shift) / spread, and all that defines them.
 
     Throughout, `coefficients` are the c of a prediction Z c, and `theta` is the same fit in the
     data's own units. The first term is always the constant 1. Without an intercept, its
@@ -39,11 +38,11 @@ class Design:
     shift: Floats
     spread: Floats  # powers of two, so that dividing loses nothing
     centrings: dict[Variable, Centring] = field(default_factory=dict)
-    fills: dict[Variable, float] = field(default_factory=dict)  # stand in for gaps in numbers
+    fills: dict[Variable, float] = field(default_factory=dict)  # the value of a gap in a number
     # Each category's levels, the reference first, with their shares of the training rows.
     # A level that is not among them counts as that mix: the average level.
     shares: dict[Variable, dict[str, float]] = field(default_factory=dict)
-    groups: tuple[int, ...] | None = None  # that it learned from, unless all the training groups
+    groups: tuple[int, ...] | None = None  # that it was learned from; None for all training rows
 
     @classmethod
     def unscaled(
@@ -57,38 +56,31 @@ class Design:
         means, deviations = (values[:-1] for values in factor.moments())
         sizes = deviations if self.intercept else np.hypot(means, deviations)
         sizes = np.where(sizes > 0, sizes, np.where(means != 0, np.abs(means), 1))
-        # Rounded, so that they do not hang on a processor's last digits. Round data often gives
-        # whole or half steps, so the cuts lie elsewhere.
-        spread = 2 ** np.floor(np.log2(sizes) + 0.3)
-        rounded = np.floor(means / spread * 16 + 0.43) / 16 * spread
+        spread = 2 ** np.floor(np.log2(sizes) + _SPREAD_TURN)
+        step = spread / _SHIFT_STEPS
+        rounded = np.floor(means / step + _SHIFT_TURN) * step
         shift = np.where(deviations > 0, rounded, means) if self.intercept else self.shift.copy()
         shift[0], spread[0] = 0, 1
         return replace(self, shift=shift, spread=spread)
 
     def only(self, chosen: Sequence[int]) -> Self:
-        """The same columns, for some of the terms. The first must be among them."""
+        """The same columns, for some of the terms. The constant must be among them."""
         terms = [self.terms[at] for at in chosen]
         return replace(self, terms=terms, shift=self.shift[chosen], spread=self.spread[chosen])
 
-    def relearned(self, **learned: Any) -> Self:
-        """With other fills or shares. The way back to theta stays, and is costly to find."""
-        other = replace(self, **learned)
-        vars(other).update(_raw_terms=self._raw_terms, _centred_terms=self._centred_terms)
-        return other
-
     @cached_property
     def names(self) -> list[str]:
+        """The terms' names."""
         return unique_names(self.terms)
 
     @cached_property
     def positions(self) -> dict[frozenset[Atom], int]:
-        """Of the terms, by their meaning."""
-        return {meaning_of(term): at for at, term in enumerate(self.terms)}
+        """Each term's position, by its meaning."""
+        return positions_of(self.terms)
 
-    @cached_property
-    def simplest_first(self) -> list[int]:
-        """The terms' positions: the constant, then levels, then numbers by their degree."""
-        return sorted(range(len(self.terms)), key=lambda at: degree_of(self.terms[at]))
+    def centring(self, variable: Variable) -> Centring:
+        """How a variable is centred. Most are not, which is a centre of 0 and a scale of 1."""
+        return self.centrings.get(variable, _UNCENTRED)
 
     # From rows to columns
 
@@ -100,32 +92,6 @@ class Design:
         z /= self.spread
         return z
 
-    def fitted(self, coefficients: Floats, rows: Rows) -> Floats:
-        """Z c, on the scale on which the target was fitted."""
-        without, families = self._families
-        blocks = map(self._without_levels.matrix, rows.blocks(len(without)))
-        fitted = np.concatenate([np.empty(0), *(z @ coefficients[without] for z in blocks)])
-        atoms, slopes = AtomValues(self, rows), coefficients / self.spread
-        for members in families:
-            fitted += atoms.sum_of([self.terms[at] for at in members], slopes[members])
-            fitted -= slopes[members] @ self.shift[members]
-        return fitted
-
-    @cached_property
-    def _families(self) -> tuple[list[int], list[list[int]]]:
-        """The positions of the terms without levels, and of those that differ only in levels."""
-        without, families = [], defaultdict(list)
-        for at, term in enumerate(self.terms):
-            if any(atom.level is not None for atom in term):
-                families[tuple(atom._replace(level=None) for atom in term)].append(at)
-            else:
-                without.append(at)
-        return without, list(families.values())
-
-    @cached_property
-    def _without_levels(self) -> Self:
-        return self.only(self._families[0])
-
     def values(self, rows: Rows) -> Floats:
         """The terms after the first, before shift and spread, with shape (rows, terms - 1)."""
         count = len(self.terms) - 1
@@ -133,12 +99,20 @@ class Design:
             columns = rows.numbers[:count]
             if not (self.fills and np.isnan(columns).any()):
                 return columns.T
-        atoms = AtomValues(self, rows)
-        values = np.empty((count, len(rows)))
-        for out, (first, *others) in zip(values, self.terms[1:], strict=True):
-            out[:] = atoms.of(first)
-            for atom in others:
-                out *= atoms.of(atom)
+        return self.values_of(self.terms[1:], rows)
+
+    def values_of(self, terms: Sequence[Term], rows: Rows) -> Floats:
+        """Any products of the design's atoms, with shape (rows, terms)."""
+        # Each variable is computed once, however many terms it is in.
+        numbers = cache(lambda variable: self.filled(variable, rows))
+        codes = cache(lambda variable: self.codes(variable, rows))
+        values = np.ones((len(terms), len(rows)))
+        for out, term in zip(values, terms, strict=True):
+            for atom in term:
+                if atom.level is None:
+                    out *= self._power(atom, numbers(atom.variable))
+                else:
+                    out *= self._indicator(atom.variable, atom.level)[codes(atom.variable)]
         return values.T
 
     def filled(self, variable: Variable, rows: Rows) -> Floats:
@@ -148,8 +122,25 @@ class Design:
             return np.where(np.isnan(values), self.fills[variable], values)
         return values
 
-    def centring(self, variable: Variable) -> Centring:
-        return self.centrings.get(variable, _UNCENTRED)
+    def codes(self, category: Variable, rows: Rows) -> Indices:
+        """Each row's place among the category's levels; -1 for a level that the design lacks."""
+        return category_of(category, rows).recoded(list(self.shares[category]))
+
+    def _power(self, atom: Atom, x: Floats) -> Floats:
+        if atom.variable not in self.centrings:
+            return x if atom.power == 1 else x**atom.power
+        centre, scale = self.centrings[atom.variable]
+        centres = [centre] * atom.centred + [0.0] * (atom.power - atom.centred)
+        scaled = {value: (x - value) / scale for value in set(centres)}
+        return math.prod((scaled[value] for value in centres[1:]), start=scaled[centres[0]])
+
+    def _indicator(self, category: Variable, level: str) -> Floats:
+        """The level's value for each code. The last is for unseen levels, which have its share."""
+        shares = self.shares[category]
+        by_code = np.zeros(len(shares) + 1)
+        if level in shares:
+            by_code[list(shares).index(level)], by_code[-1] = 1, shares[level]
+        return by_code
 
     @cached_property
     def _plain_columns(self) -> list[Variable] | None:
@@ -164,11 +155,11 @@ class Design:
         """The theta of each row of coefficients."""
         slopes = coefficients / self.spread
         slopes[:, 0] -= slopes @ self.shift
-        return _regrouped(slopes, self._raw_terms)
+        return converted(slopes, self._conversion.to_raw)
 
     def coefficients(self, thetas: Floats) -> Floats:
         """The coefficients of each row of thetas."""
-        slopes = _regrouped(thetas, self._centred_terms)
+        slopes = converted(thetas, self._conversion.to_centred)
         coefficients = slopes * self.spread
         coefficients[:, 0] += slopes @ self.shift
         return coefficients
@@ -177,8 +168,8 @@ class Design:
         """Rows of Z, or of its factor, over the raw terms: X, as a user would write it."""
         terms = z * self.spread + z[:, :1] * self.shift
         raw = terms.copy() if self.centrings else terms
-        for at, shares in self._centred_terms.items():
-            raw[:, at] = terms[:, list(shares)] @ np.array(list(shares.values()), float)
+        for at, multiples in self._conversion.to_centred.items():
+            raw[:, at] = terms[:, list(multiples)] @ np.array(list(multiples.values()), float)
         return raw
 
     @cached_property
@@ -192,40 +183,15 @@ class Design:
         for at, coefficient in enumerate(coefficients):
             slope = Fraction(coefficient) / Fraction(self.spread[at])
             theta[0] -= slope * Fraction(self.shift[at])
-            for row, share in self._raw_terms.get(at, {at: 1}).items():
-                theta[row] += slope * share
+            for raw, multiple in self._conversion.to_raw.get(at, {at: 1}).items():
+                theta[raw] += slope * multiple
         return np.array(theta, float)
 
     @cached_property
-    def _raw_terms(self) -> Shares:
-        """For each term with a centred variable: how much of each raw term it holds."""
+    def _conversion(self) -> Conversion:
         if not self.centrings:
-            return {}
-        found: Shares = {}
-        for at, term in enumerate(self.terms):
-            if any(atom.variable in self.centrings for atom in term):
-                found[at] = {}
-                for choice in product(*map(self._raw_atoms, term)):
-                    row = self.positions[meaning_of(atom for atom, _ in choice)]
-                    found[at][row] = math.prod((share for _, share in choice), start=Fraction(1))
-        return found
-
-    @cached_property
-    def _centred_terms(self) -> Shares:
-        """The reverse: how much of each of the design's terms each such raw term holds."""
-        found: Shares = {}
-        for at in (at for at in self.simplest_first if at in self._raw_terms):
-            lower = dict(self._raw_terms[at])
-            own, shares = lower.pop(at), defaultdict(Fraction, {at: Fraction(1)})
-            for raw, share in lower.items():
-                for term, amount in found.get(raw, {raw: 1}).items():
-                    shares[term] -= share * amount
-            found[at] = {term: share / own for term, share in shares.items()}
-        return found
-
-    def _raw_atoms(self, atom: Atom) -> list[tuple[Atom, Fraction]]:
-        powers = self.centring(atom.variable).raw_powers(atom)
-        return [(atom._replace(power=power), share) for power, share in powers.items()]
+            return Conversion({}, {})
+        return conversion_of(tuple(self.terms), tuple(self.centrings.items()))
 
     @cached_property
     def rounding(self) -> Floats:
@@ -236,13 +202,3 @@ class Design:
                 centre, scale = self.centring(term[0].variable)
                 offsets[at] += abs(centre) / scale
         return EPSILON * offsets / self.spread
-
-
-def _regrouped(amounts: Floats, sums: Shares) -> Floats:
-    """Rows of amounts of some terms, as amounts of the terms that those are sums of."""
-    regrouped = amounts.copy()
-    regrouped[:, list(sums)] = 0
-    for at, shares in sums.items():
-        for term, share in shares.items():
-            regrouped[:, term] += float(share) * amounts[:, at]
-    return regrouped

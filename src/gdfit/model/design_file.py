@@ -6,8 +6,9 @@ from typing import Annotated, Any
 import numpy as np
 from msgspec import Meta, Struct
 
+from gdfit.model.centring import Centring
 from gdfit.model.design import Design
-from gdfit.model.terms import Centring, Part, variables_in
+from gdfit.model.terms import Atom, variables_in
 from gdfit.model.variables import (
     DATE_PARTS,
     FUNCTIONS,
@@ -47,7 +48,7 @@ class OfVariable(Struct):
         self.variable = as_variable(self.variable)
 
 
-class _Part(OfVariable):
+class _Atom(OfVariable):
     power: Annotated[int, Meta(ge=1, le=MAX_POWER)] = 1
     centred: Annotated[int, Meta(ge=0)] = 0
     level: str | None = None
@@ -70,7 +71,7 @@ class StoredDesign(Struct):
 
     target: Any
     intercept: bool
-    terms: list[list[_Part]]
+    terms: list[list[_Atom]]
     shift: list[float]
     spread: list[Positive]
     variables: list[_Learned]
@@ -81,7 +82,7 @@ class StoredDesign(Struct):
             raise ValueError("terms, shift and spread differ in length")
         if not self.terms or self.terms[0] or not all(self.terms[1:]):
             raise ValueError("the first term, and no other, should be the constant")
-        used = {part.variable for term in self.terms for part in term if part.level is not None}
+        used = {atom.variable for term in self.terms for atom in term if atom.level is not None}
         if not used <= {learned.variable for learned in self.variables if learned.shares}:
             raise ValueError("a category has no levels")
         if is_category(self.target) or operation_of(self.target) == "missing":
@@ -92,7 +93,7 @@ class StoredDesign(Struct):
         learned = self.variables
         return Design(
             self.target,
-            [tuple(Part(p.variable, p.power, p.centred, p.level) for p in t) for t in self.terms],
+            [tuple(Atom(a.variable, a.power, a.centred, a.level) for a in t) for t in self.terms],
             self.intercept,
             np.array(self.shift),
             np.array(self.spread),
@@ -108,16 +109,16 @@ def design_json(design: Design) -> dict[str, Any]:
     return {
         "target": design.target,
         "intercept": design.intercept,
-        "terms": [[_part_json(part) for part in term] for term in design.terms],
+        "terms": [[_atom_json(atom) for atom in term] for term in design.terms],
         "shift": design.shift.tolist(),
         "spread": design.spread.tolist(),
         "variables": [_learned_json(design, variable) for variable in variables],
     }
 
 
-def _part_json(part: Part) -> dict[str, Any]:
-    defaults = Part._field_defaults
-    return {k: v for k, v in part._asdict().items() if k not in defaults or v != defaults[k]}
+def _atom_json(atom: Atom) -> dict[str, Any]:
+    defaults = Atom._field_defaults
+    return {k: v for k, v in atom._asdict().items() if k not in defaults or v != defaults[k]}
 
 
 def _learned_json(design: Design, variable: Variable) -> dict[str, Any]:

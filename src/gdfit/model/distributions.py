@@ -4,10 +4,12 @@ import math
 from functools import cache
 from itertools import count
 
+_STIRLING_FROM = 1000  # from here on, two terms of Stirling's series give all the digits
+
 
 def _log_beta(a: float, b: float) -> float:
     small, large = sorted((a, b))
-    if large < 1000:
+    if large < _STIRLING_FROM:
         return math.lgamma(a) + math.lgamma(b) - math.lgamma(a + b)
 
     def stirling(z: float) -> float:
@@ -21,7 +23,7 @@ def _log_beta(a: float, b: float) -> float:
 def _incomplete_beta(a: float, b: float, odds: float) -> float:
     """I_x(a, b) at x = 1 / (1 + odds), by DiDonato and Morris's continued fraction."""
     if odds in (0, math.inf):
-        return float(not odds)
+        return 1.0 if odds == 0 else 0.0
     x, y = 1 / (1 + odds), odds / (1 + odds)
     if a * y - b * x + y - x < -1e-9:  # the fraction converges on the other side
         return 1 - _incomplete_beta(b, a, 1 / odds)
@@ -40,6 +42,7 @@ def _incomplete_beta(a: float, b: float, odds: float) -> float:
 
 
 def f_tail(f: float, numerator: int, denominator: int) -> float:
+    """The chance of an F at least this large, with these degrees of freedom."""
     return _incomplete_beta(denominator / 2, numerator / 2, f * numerator / denominator)
 
 

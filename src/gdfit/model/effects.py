@@ -42,8 +42,8 @@ class LevelEffects:
     @cached_property
     def spellings(self) -> dict[str, str]:
         """The levels by their lower case, where that leaves no doubt."""
-        levels = self.index.levels if isinstance(self.index.levels, list) else []
-        return unambiguous_spellings(levels)
+        levels = self.index.levels
+        return unambiguous_spellings(levels if isinstance(levels, list) else [])
 
 
 Effects = dict[Variable, LevelEffects]
@@ -84,7 +84,7 @@ def effects_bytes(effects: Effects, coefficients: Floats) -> bytes:
 
 
 def ignoring_effects(files: Files, folder: Path) -> Files:
-    """If the effects are among the files for a folder, the line that keeps them out of git."""
+    """The .gitignore to write into a folder with these files, if the effects need one."""
     if EFFECTS not in files:
         return {}
     name, line = Path(EFFECTS).with_name(".gitignore"), f"/{Path(EFFECTS).name}".encode()
@@ -95,7 +95,10 @@ def ignoring_effects(files: Files, folder: Path) -> Files:
 def parse_effects(
     content: bytes, absorbed: Mapping[Variable, int], coefficients: Floats, texts: list[str]
 ) -> Effects:
-    """Raises a ValueError unless they are those of this model. `texts` are its text columns."""
+    """The effects in a file, for the model with these categories, coefficients and text columns.
+
+    Raises a ValueError if the file is damaged, or is another model's.
+    """
     import pyarrow as pa
     import pyarrow.parquet as pq
 
@@ -107,14 +110,17 @@ def parse_effects(
             raise ValueError
         effects, start = {}, 0
         for variable, count in absorbed.items():
-            part, start = table.slice(start, count), start + count
-            levels = np.fmin(part["number"].to_numpy(), GAP)
-            index = LevelIndex(part["level"].to_pylist() if _is_text(variable, texts) else levels)
-            effects[variable] = LevelEffects(index, part["effect"].to_numpy().astype(float))
+            own, start = table.slice(start, count), start + count
+            if _is_text(variable, texts):
+                index = LevelIndex(own["level"].to_pylist())
+            else:
+                index = LevelIndex(np.fmin(own["number"].to_numpy(), GAP))
+            effects[variable] = LevelEffects(index, own["effect"].to_numpy().astype(float))
     except (pa.ArrowException, OSError, KeyError, TypeError) as error:
         raise ValueError from error
     return effects
 
 
 def _is_text(variable: Variable, texts: list[str]) -> bool:
+    """Whether a category's levels are texts: those of a text column, or of a date."""
     return isinstance(variable, tuple) and (variable[0] != "C" or variable[1] in texts)

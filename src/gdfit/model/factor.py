@@ -1,23 +1,32 @@
-"""A few rows that stand for many: F with FᵀF = AᵀA, where A = √w · [1, X - shift, y - shift]."""
+"""A factor: a few rows that have the same sums of products as many, and so give the same fit.
+
+The many rows are A = √w · [1, X - shift, y - shift], and their factor is any F with FᵀF = AᵀA.
+So A is its own factor, two factors stacked are the factor of all their rows, and a tall factor
+can be compressed to a triangle. The shift keeps the digits of columns that lie far from 0.
+"""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, reduce
+from operator import iadd
 from typing import Self
 
 import numpy as np
 
 from gdfit.common.rows import Floats
+from gdfit.model.triangles import solved, solved_transposed
 
-# Cholesky loses about 1e-16 / λ, where λ is the least eigenvalue of the scaled Gram matrix.
+# Cholesky loses about 1e-16 / λ, where λ is the least eigenvalue of the scaled AᵀA. Columns whose
+# λ is above this are called well conditioned. Others are factored by QR, which is slower.
 _LEAST_EIGENVALUE = 1e-5
+_NEAR = 4  # a shift that grows the squares by at most this much lowers λ by no more
+_LEAST_SQUARE = 1e-250  # a sum of squares below this may have lost terms to underflow
 _QR_IS_CHEAP = 50_000  # rows x columns², below which the checks on Cholesky cost more than QR
 _FEW_COLUMNS = 8  # with fewer, NumPy's loop along a row is mostly overhead
 _MEDIAN_ROWS = 15  # enough to land near the middle of a block
-_LEAST_SQUARE = 1e-250  # a sum of squares below this may have lost terms to underflow
-# A merge costs width³, so factors wait until they have a few rows a column, and this many.
-_PILE_ROWS, _PILE_FACTORS = 1000, 64
-_CACHED_CELLS = 2**18  # rows are shifted this many cells at a time, within the processor's cache
+_CACHED_CELLS = 2**18  # this many numbers stay in the processor's cache
+# Compressing costs width³, so rows wait in a pile until it has 4 for each column and 1,000 more.
+_PILE_ROWS_A_COLUMN, _PILE_ROWS = 4, 1000
 
 
 @dataclass(frozen=True)
@@ -25,71 +34,98 @@ class Factor:
     """The factor of some rows. Its first column is the constant, and its last the target."""
 
     matrix: Floats
-    shift: Floats  # 0 for the column of ones
-    is_conditioned: bool = False  # known to have no near dependence among its columns
+    shift: Floats  # what was taken off each column; 0 for the constant
+    conditioned_gram: Floats | None = None  # AᵀA, if it was found to be well conditioned
 
     @classmethod
     def empty(cls, width: int) -> Self:
+        """The factor of no rows."""
         return cls(np.empty((0, width)), np.zeros(width))
 
     @classmethod
     def of(cls, x: Floats, y: Floats, weights: Floats | None = None) -> Self:
-        """The factor of these rows."""
-        # A median of the data's own values is near the mean, and makes a constant exactly 0.
-        step = max(1, len(y) // _MEDIAN_ROWS)
-        few = np.sort(np.column_stack([x[::step], y[::step]]), axis=0)
-        shift = np.concatenate([[0], few[len(few) // 2]])
-        step = max(_CACHED_CELLS // len(shift), 2 * len(shift))
+        """The factor of these rows. It is compressed only if they are enough to repay that."""
+        shift = _middle(x, y)
+        step = max(_CACHED_CELLS // len(shift), _pile_limit(len(shift)))
         runs = [slice(start, start + step) for start in range(0, len(y), step)]
 
         def shifted(rows: slice) -> Floats:
             return _shifted(x[rows], y[rows], None if weights is None else weights[rows], shift)
 
-        if len(runs) > 1:
-            gram = reduce(np.add, (_gram(shifted(rows)) for rows in runs))
-            if (r := _cholesky(gram)) is not None:
-                return cls(r, shift, is_conditioned=True)
+        if len(y) <= _pile_limit(len(shift)):
+            return cls(shifted(slice(None)), shift)
+        if len(runs) > 1:  # a run at a time, so that A is never whole in memory
+            gram = reduce(iadd, (_gram(shifted(rows)) for rows in runs))
+            if _is_conditioned(gram):
+                return cls(_cholesky(gram), shift, gram)
         return cls.stacked([cls(shifted(rows), shift).compressed() for rows in runs]).compressed()
 
     @classmethod
-    def combined(cls, factors: Sequence[Self]) -> Self:
-        """`stacked` and `compressed`, but faster for factors that are combined again and again."""
-        filled = [factor for factor in factors if len(factor.matrix)]
-        rows, width = sum(len(factor.matrix) for factor in filled), len(factors[0].shift)
-        if len(filled) > 1 and rows > width and rows * width**2 > _QR_IS_CHEAP:
-            shift = filled[0].shift
-            gram = np.zeros((width, width))
-            for factor in filled:
-                gram += factor.gram
-            # Under another shift, each column gains a multiple of the constant.
-            moves = np.array([factor.shift - shift for factor in filled])
-            sums = np.array(
-                [f.gram[0] + f.gram[0, 0] / 2 * m for f, m in zip(filled, moves, strict=True)]
-            )
-            gram += np.vstack([moves, sums]).T @ np.vstack([sums, moves])
-            if (r := _cholesky(gram)) is not None:
-                return cls(r, shift, is_conditioned=True)
-        return cls.stacked(factors).compressed()
+    def stacked(cls, factors: Sequence[Self]) -> Self:
+        """The factor of all their rows, under the first one's shift, and not compressed."""
+        first, *others = [factor for factor in factors if len(factor.matrix)] or factors[:1]
+        if not others:
+            return first
+        shape = sum(len(factor.matrix) for factor in factors), len(first.shift)
+        matrix, start = np.empty_like(first.matrix, shape=shape), 0
+        for factor in (first, *others):
+            own = matrix[start : start + len(factor.matrix)]
+            np.multiply(factor.matrix[:, :1], factor.shift - first.shift, out=own)
+            own += factor.matrix
+            start += len(own)
+        return cls(matrix, first.shift)
 
     @classmethod
-    def stacked(cls, factors: Sequence[Self]) -> Self:
-        """The factor of all their rows, under the first one's shift."""
-        filled = [factor for factor in factors if len(factor.matrix)] or factors[:1]
-        if len(filled) == 1:
-            return filled[0]
-        shift = filled[0].shift
-        matrix, start = np.vstack([factor.matrix for factor in filled]), 0
-        for factor in filled:
-            # Of a triangle, only the first row has a part in the column of ones.
-            moved = len(np.trim_zeros(factor.matrix[:, 0], "b"))
-            matrix[start : start + moved] += factor.matrix[:moved, :1] * (factor.shift - shift)
-            start += len(factor.matrix)
-        return cls(matrix, shift)
+    def combined(cls, factors: Sequence[Self]) -> Self:
+        """As `stacked` and `compressed`, but it adds up each one's FᵀF, which is found only once.
+
+        That pays for the folds, which are combined again and again.
+        """
+        filled = [factor for factor in factors if len(factor.matrix)]
+        rows, width = sum(len(factor.matrix) for factor in filled), len(factors[0].shift)
+        if len(filled) > 1 and _may_use_cholesky(rows, width):
+            # Under another shift, F becomes F + f mᵀ, for its first column f and the move m.
+            # That adds m sᵀ + s mᵀ to FᵀF, where s = Fᵀf + fᵀf m / 2.
+            moves = np.array([factor.shift - filled[0].shift for factor in filled])
+            sums = np.array([factor.gram[0] for factor in filled])
+            sums += sums[:, :1] * moves / 2
+            gram = np.vstack([moves, sums]).T @ np.vstack([sums, moves])
+            for factor in filled:
+                gram += factor.gram
+            # Rows that are well conditioned apart are so together, unless they lie far apart.
+            squares = sum(factor.gram.diagonal() for factor in filled)
+            are_near = np.all(gram.diagonal() <= _NEAR * squares)
+            are_conditioned = all(factor.conditioned_gram is not None for factor in filled)
+            if (are_near and are_conditioned) or _is_conditioned(gram):
+                return cls(_cholesky(gram), filled[0].shift, gram)
+        return cls.stacked(factors).compressed()
+
+    def compressed(self) -> Self:
+        """The same rows as a triangle, if they are more than the columns."""
+        rows, width = self.matrix.shape
+        if rows <= width:
+            return self
+        r = None
+        if _may_use_cholesky(rows, width):
+            if _is_conditioned(gram := _gram(self.matrix)):
+                return type(self)(_cholesky(gram), self.shift, gram)
+            r = _cholesky_of_features(self.matrix, gram)
+        return type(self)(_qr(self.matrix) if r is None else r, self.shift)
+
+    def widened(self, positions: Sequence[int], width: int) -> Self:
+        """With its columns at these positions, and columns of 0 between them."""
+        matrix, shift = np.zeros((len(self.matrix), width)), np.zeros(width)
+        matrix[:, positions], shift[positions] = self.matrix, self.shift
+        return type(self)(matrix, shift)
+
+    def about(self, shift: Floats) -> Floats:
+        """The matrix that it would have under another shift."""
+        return self.matrix + np.outer(self.matrix[:, 0], self.shift - shift)
 
     @cached_property
     def gram(self) -> Floats:
-        """FᵀF"""
-        return _gram(self.matrix)
+        """FᵀF: the sums of the columns' products."""
+        return _gram(self.matrix) if self.conditioned_gram is None else self.conditioned_gram
 
     @property
     def weight(self) -> float:
@@ -98,34 +134,22 @@ class Factor:
 
     def moments(self) -> tuple[Floats, Floats]:
         """Each column's mean and standard deviation."""
-        ones = self.matrix[:, 0]
-        means = ones @ self.matrix / self.weight
-        deviations = norms(self.matrix - np.outer(ones, means)) / np.sqrt(self.weight)
+        ones, weight = self.matrix[:, 0], self.weight
+        means = ones @ self.matrix / weight
+        deviations = norms(self.matrix - ones[:, None] * means) / np.sqrt(weight)
         return means + self.shift, deviations
-
-    def compressed(self) -> Self:
-        """The same rows, as a matrix that is at most square."""
-        rows, width = self.matrix.shape
-        return self if rows <= width else type(self)(triangular(self.matrix), self.shift)
-
-    def widened(self, positions: Sequence[int], width: int) -> Self:
-        """The same rows with more columns, which are all 0."""
-        matrix, shift = np.zeros((len(self.matrix), width)), np.zeros(width)
-        matrix[:, positions], shift[positions] = self.matrix, self.shift
-        return type(self)(matrix, shift)
 
 
 def piled(factors: list[Factor]) -> list[Factor]:
-    """The same rows, merged once enough have gathered to repay the width³ that a merge costs."""
-    width = len(factors[0].shift)
-    rows = sum(len(factor.matrix) for factor in factors)
-    if len(factors) < _PILE_FACTORS and rows <= 4 * width + _PILE_ROWS:
-        return factors
-    return [Factor.stacked(factors).compressed()]
+    """The same factors, or one in their place once they have enough rows to repay compressing."""
+    filled = [factor for factor in factors if len(factor.matrix)] or factors[:1]
+    if sum(len(factor.matrix) for factor in filled) <= _pile_limit(len(factors[0].shift)):
+        return filled
+    return [Factor.stacked(filled).compressed()]
 
 
 def merged(factors: Iterable[Factor]) -> Factor:
-    """One factor, at most square, for all their rows. Only a pile of them is held at a time."""
+    """One compressed factor for all their rows. Only a pile of them is held at a time."""
     pile: list[Factor] = []
     for factor in factors:
         pile = piled([*pile, factor])
@@ -139,16 +163,15 @@ def norms(a: Floats) -> Floats:
 
 
 def triangular(a: Floats) -> Floats:
-    """An upper triangular R with RᵀR = AᵀA: by Cholesky where that is as good as QR.
+    """An upper triangular R with RᵀR = AᵀA, which may be A itself.
 
-    It is square, unless A has fewer rows than columns. It may be A itself.
+    It is square, unless A has fewer rows than columns.
     """
     rows, width = a.shape
-    if rows <= width and _is_triangular(a):
-        return a
-    if rows > width and rows * width**2 > _QR_IS_CHEAP and (r := _by_cholesky(a)) is not None:
-        return r
-    return np.asarray(np.linalg.qr(a, mode="r"), float)
+    if rows > width:
+        return Factor(a, np.zeros(width)).compressed().matrix
+    is_triangular = not np.any(a, where=np.tri(rows, width, -1, bool))
+    return a if is_triangular else _qr(a)
 
 
 def square_triangular(a: Floats) -> Floats:
@@ -158,12 +181,19 @@ def square_triangular(a: Floats) -> Floats:
     return r if rows == width else np.vstack([r, np.zeros((width - rows, width))])
 
 
-def _is_triangular(a: Floats) -> bool:
-    return not np.any(a, where=np.tri(len(a), a.shape[1], -1, bool))
+def _pile_limit(width: int) -> int:
+    return _PILE_ROWS_A_COLUMN * width + _PILE_ROWS
+
+
+def _middle(x: Floats, y: Floats) -> Floats:
+    """A shift for these rows. A median of their own values makes a constant column exactly 0."""
+    step = max(1, len(y) // _MEDIAN_ROWS)
+    few = np.sort(np.column_stack([x[::step], y[::step]]), axis=0)
+    return np.concatenate([[0], few[len(few) // 2]])
 
 
 def _shifted(x: Floats, y: Floats, weights: Floats | None, shift: Floats) -> Floats:
-    """A itself, laid out in memory as x is."""
+    """A itself, laid out in memory as x is, which makes the copy quick."""
     by_column = x.strides[0] <= x.strides[1] or x.shape[1] < _FEW_COLUMNS
     a = np.empty((len(y), len(shift)), order="F" if by_column else "C")
     np.subtract(x, shift[1:-1], out=a[:, 1:-1])
@@ -179,45 +209,50 @@ def _gram(a: Floats) -> Floats:
     return a.T @ a if a.shape[1] > 3 else np.array([column @ a for column in a.T])
 
 
-def _cholesky(gram: Floats) -> Floats | None:
-    """R with RᵀR = gram, if no column is 0 or nearly a sum of the others."""
+def _qr(a: Floats) -> Floats:
+    return np.asarray(np.linalg.qr(a, mode="r"), float)
+
+
+def _may_use_cholesky(rows: int, width: int) -> bool:
+    return rows > width and rows * width**2 > _QR_IS_CHEAP
+
+
+def _is_conditioned(gram: Floats) -> bool:
+    """Whether no column is 0, or nearly a sum of the others."""
     squares = gram.diagonal()
-    if np.all((squares > _LEAST_SQUARE) & np.isfinite(squares)) and _well_conditioned(gram):
-        return np.asarray(np.linalg.cholesky(gram).T, float)
-    return None
-
-
-def _by_cholesky(a: Floats) -> Floats | None:
-    """Also where some columns are 0, or where only the target is nearly a sum of the others."""
-    gram = _gram(a)
-    squares = gram.diagonal()
-    used = squares > _LEAST_SQUARE
-    if not np.isfinite(squares).all() or a[:, ~used].any():  # overflow or underflow
-        return None
-    unused = np.flatnonzero(~used)
-    gram[unused, unused] = 1  # keeps the matrix definite; undone below
-    fit = np.zeros(len(gram))
-    if not _well_conditioned(gram):
-        if not _well_conditioned(gram[:-1, :-1]):
-            return None
-        # Only the fit is too good for Cholesky. Factor its residual in place of y.
-        fit[:-1] = np.linalg.solve(gram[:-1, :-1], gram[:-1, -1])
-        residual = a[:, -1] - a @ fit
-        gram[-1] = gram[:, -1] = residual @ a
-        gram[-1, -1] = residual @ residual
-        if not _well_conditioned(gram):
-            return None
-    r = np.asarray(np.linalg.cholesky(gram).T, float)
-    r[unused, unused] = 0
-    r[:, -1] += r @ fit
-    return r
-
-
-def _well_conditioned(gram: Floats) -> bool:
+    if not np.all((squares > _LEAST_SQUARE) & np.isfinite(squares)):
+        return False
     lowered = gram.copy()
-    np.fill_diagonal(lowered, gram.diagonal() * (1 - _LEAST_EIGENVALUE))
+    np.fill_diagonal(lowered, squares * (1 - _LEAST_EIGENVALUE))
     try:
-        np.linalg.cholesky(lowered)
+        _cholesky(lowered)  # fails if that has taken an eigenvalue below 0
     except np.linalg.LinAlgError:
         return False
     return True
+
+
+def _cholesky(gram: Floats) -> Floats:
+    """The upper triangular R with RᵀR = gram."""
+    return np.asarray(np.linalg.cholesky(gram.T).T, float)  # NumPy copies a transpose faster
+
+
+def _cholesky_of_features(a: Floats, gram: Floats) -> Floats | None:
+    """R, if only columns of 0, or a nearly perfect fit, stand in the way of Cholesky.
+
+    The other features are factored alone, and the target's column comes from its residual.
+    """
+    is_used = gram.diagonal() > _LEAST_SQUARE
+    if not np.isfinite(gram[-1, -1]) or a[:, ~is_used].any():  # overflow or underflow
+        return None
+    used = np.flatnonzero(is_used[:-1])
+    if not len(used) or not _is_conditioned(of_features := gram[np.ix_(used, used)]):
+        return None
+    top = _cholesky(of_features)
+    explained, fit = solved_transposed(top, gram[used, -1]), np.zeros(len(gram))
+    fit[used] = solved(top, explained)
+    residual = a[:, -1] - a @ fit
+    missed = solved_transposed(top, (residual @ a)[used])  # what rounding kept out of the fit
+    r = np.zeros(gram.shape)
+    r[np.ix_(used, used)], r[used, -1] = top, explained + missed
+    r[-1, -1] = np.sqrt(np.maximum(residual @ residual - missed @ missed, 0))
+    return r

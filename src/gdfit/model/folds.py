@@ -8,11 +8,12 @@ from typing import NamedTuple
 import numpy as np
 
 from gdfit.common.params import Data, Split
-from gdfit.common.rows import MISSING_LEVEL, Account, Floats, Indices, Roles, Rows
-from gdfit.model.absorption import Absorption, Projection, Training
+from gdfit.common.rows import MISSING_LEVEL, Account, Flags, Floats, Indices, Roles, Rows
+from gdfit.model.absorption import AbsorbedCategory, Absorption, Projection, Training
 from gdfit.model.design import Design
 from gdfit.model.effects import Effects, LevelEffects
 from gdfit.model.factor import Factor
+from gdfit.model.families import Families
 from gdfit.model.monomials import as_terms
 from gdfit.model.problem import Measurement, Problem
 from gdfit.model.terms import Atom
@@ -21,15 +22,15 @@ from gdfit.model.variables import Variable, is_category, numbers_of
 Groups = Sequence[int]
 
 
-class LevelSums(NamedTuple):
-    """How much of one level each group has."""
+class LevelCounts(NamedTuple):
+    """The rows that have one level, and their weight, in each group."""
 
     rows: Floats
     weight: Floats
 
 
 # By category and level. A number variable's gaps count as its level MISSING_LEVEL.
-Levels = dict[Variable, dict[str, LevelSums]]
+Levels = dict[Variable, dict[str, LevelCounts]]
 
 
 class Validation(NamedTuple):
@@ -42,30 +43,34 @@ class Validation(NamedTuple):
 class Sandwich(NamedTuple):
     """What robust or clustered errors need from the training rows."""
 
-    scores: Floats  # F with FᵀF = Σ s sᵀ over the rows or clusters, for s = Σ w e z / Σ w
+    scores: Floats  # the factor of the rows' or clusters' scores, over the sum of all weights
     cluster: str | None = None  # the column
-    clusters: int | None = None
-    nested: int = 0  # free effects of absorbed levels that lie within clusters, and so cost none
+    clusters: int | None = None  # how many
+    nested: int = 0  # the degrees of freedom of absorbed categories that lie within the clusters
 
 
 @dataclass(frozen=True)
 class Folds:
-    """The groups of rows are the folds or spans, and last the hold-out, which may be empty."""
+    """A table, reduced to what fitting and scoring need.
+
+    Its groups are the folds or the spans of time, and last the hold-out, which may be empty.
+    """
 
     design: Design  # learned from all the training groups
-    monomials: Design
+    monomials: Design  # the columns that were summed while reading
     factors: list[Factor]  # over the monomials, for each group
     counts: list[int]  # rows in each group
     roles: Roles
     data: Data
     split: Split
     sample: Rows
-    sample_groups: Indices
+    sample_groups: Indices  # the group of each sampled row
     levels: Levels = field(default_factory=dict)
     ranges: dict[str, list[float]] = field(default_factory=dict)  # of the training rows
-    log_weight: float = 0.0  # summed over the training rows
+    log_weight: float = 0.0  # the sum of the training rows' log weights
     account: Account = field(default_factory=Account)
-    measurement: Measurement | None = None  # on the training rows
+    # What later passes add, where they are needed:
+    measurement: Measurement | None = None
     sandwich: Sandwich | None = None
     absorption: Absorption | None = None
 
@@ -76,6 +81,7 @@ class Folds:
 
     @property
     def holdout(self) -> int:
+        """The group of the rows that are held out."""
         return len(self.counts) - 1
 
     @property
@@ -89,13 +95,14 @@ class Folds:
         if len(filled) < 2:
             return []
         if self.split.is_by_time:
-            # Groups 0 and 1 are the halves of the first span. Only on its own is it validated.
+            # Groups 0 and 1 are the halves of the first span. The second half is scored only when
+            # there is no later span, as when a penalty is chosen within the first.
             later = [group for group in filled if group > 1] or list(filled[1:])
             return [Validation([g for g in filled if g < scored], scored) for scored in later]
         return [Validation([g for g in filled if g != scored], scored) for scored in filled]
 
     def trainings(self) -> list[Training]:
-        """All the sets of groups that may be fitted: by validation, and to choose its penalty."""
+        """Each set of groups that may be fitted: all, those of each round, and of its rounds."""
         whole = self.filled(self.training)
         outer = [tuple(validation.training) for validation in self.validations(whole)]
         inner = [tuple(v.training) for groups in outer for v in self.validations(groups)]
@@ -106,21 +113,38 @@ class Folds:
         return tuple(group for group in groups if self.counts[group])
 
     def rows_in(self, groups: Groups) -> int:
+        """How many rows these groups have."""
         return sum(self.counts[group] for group in groups)
+
+    def in_sample(self, groups: Groups) -> Flags:
+        """Which of the sample's rows belong to these groups."""
+        is_chosen = np.zeros(len(self.counts), bool)
+        is_chosen[list(groups)] = True
+        return is_chosen[self.sample_groups]
 
     def sampled(self, groups: Groups) -> Rows:
         """The sample's rows that belong to these groups."""
-        return self.sample.take(np.flatnonzero(np.isin(self.sample_groups, groups)))
+        chosen = self.in_sample(groups)
+        return self.sample if chosen.all() else self.sample.take(np.flatnonzero(chosen))
 
     def factor(self, groups: Groups, design: Design) -> Factor:
         """The factor of these groups, over the design's terms, less its absorbed effects."""
-        if self.absorption:
-            factors = self._projected(groups, design)
-        else:
-            factors = [self.factors[group] for group in groups]
-        if self.monomials.shares:  # all the levels add up to 1, which only the slow QR can factor
+        factors = self._factors(groups, design)
+        if self.monomials.shares:
+            # A category's monomials add up to 1, which only the slow QR can factor.
             return as_terms(Factor.stacked(factors), self.monomials, design).compressed()
         return as_terms(Factor.combined(factors), self.monomials, design)
+
+    def _factors(self, groups: Groups, design: Design) -> list[Factor]:
+        """Factors over the monomials that together stand for these groups.
+
+        With absorbed categories, the groups must hold all that the design learned from, or none.
+        """
+        if not self.absorption:
+            return [self.factors[group] for group in self.filled(groups)]
+        projection = self._projection(design)
+        others = [projection.others[group] for group in groups if group in projection.others]
+        return others if len(others) == len(self.filled(groups)) else [projection.training, *others]
 
     def problem(self, groups: Groups, penalised: bool = False) -> Problem:
         """The problem of fitting these groups, with nothing learned from any other."""
@@ -143,7 +167,7 @@ class Folds:
 
     def learned_from(self, groups: Groups) -> Design:
         """The design, with the fills and the levels of these groups alone."""
-        chosen = [group for group in groups if self.counts[group]]
+        chosen = list(self.filled(groups))
         weight = sum(self.factors[group].weight for group in chosen)
         shares = {
             variable: {
@@ -154,25 +178,27 @@ class Folds:
             for variable, levels in self.design.shares.items()
         }
         own = None if list(groups) == list(self.training) else tuple(chosen)
-        return self.design.relearned(fills=self._means(chosen, weight), shares=shares, groups=own)
+        return replace(self.design, fills=self._means(chosen, weight), shares=shares, groups=own)
 
     def _means(self, groups: list[int], weight: float) -> dict[Variable, float]:
         """Each number variable's mean, over the rows that have a value."""
-        totals = np.zeros(len(self.monomials.terms) + 1)
-        for factor in (self.factors[group] for group in groups):
-            totals += factor.matrix[:, 0] @ factor.matrix + factor.weight * factor.shift
-        total_of = dict(zip(self.monomials.terms, totals.tolist(), strict=False))
+        factors = [self.factors[group] for group in groups]
+        # The monomials' means are origin + distance, where the distance is small.
+        origin = factors[0].shift
+        sums = sum(f.matrix[:, 0] @ f.matrix + f.weight * (f.shift - origin) for f in factors)
+        origins, distances = origin.tolist(), (np.asarray(sums) / weight).tolist()
+        position = {term: at for at, term in enumerate(self.monomials.terms)}
         means = {}
         for variable in self.design.fills:
-            centred = 1 if variable in self.design.centrings else 0
             centre, scale = self.design.centring(variable)
-            present = weight
+            at = position[(Atom(variable, centred=1 if variable in self.design.centrings else 0),)]
+            stand_in = self.monomials.fills.get(variable, centre)
+            # The gaps hold the stand-in, so all of the distance from it is due to the other rows.
+            away = (centre + scale * origins[at] - stand_in) + scale * distances[at]
             if gaps := self.levels.get(variable, {}).get(MISSING_LEVEL):
-                all_gaps = gaps.rows[groups].sum() == self.rows_in(groups)
-                present = np.inf if all_gaps else weight - gaps.weight[groups].sum()
-            means[variable] = float(
-                centre + scale * total_of[(Atom(variable, 1, centred),)] / present
-            )
+                has_values = gaps.rows[groups].sum() < self.rows_in(groups)
+                away *= weight / (weight - gaps.weight[groups].sum()) if has_values else 0
+            means[variable] = float(stand_in + away)
         return means
 
     def unseen(self, groups: Groups, design: Design) -> dict[Variable, int]:
@@ -183,7 +209,7 @@ class Folds:
             rows = sum(self.levels[variable][level].rows[list(groups)].sum() for level in strangers)
             if rows:
                 found[variable] = int(rows)
-        for at, category in enumerate(self.absorption.categories if self.absorption else []):
+        for at, category in enumerate(self._absorbed):
             by_group = self._projection(design).unseen
             if rows := sum(by_group[group][at] for group in groups if group in by_group):
                 found[category.variable] = rows
@@ -193,9 +219,8 @@ class Folds:
         """The weighted sum of squared errors on these groups, of one fit or of each row of fits."""
         slopes = coefficients / design.spread
         total = np.zeros(slopes.shape[:-1])
-        # What absorbed categories leave of their training groups is known only of all together.
-        for part in [groups] if self.absorption else [[group] for group in groups]:
-            factor = self.factor(part, design)
+        for of_monomials in self._factors(groups, design):
+            factor = as_terms(of_monomials, self.monomials, design)
             constant = slopes @ (factor.shift[:-1] - design.shift) - factor.shift[-1]
             errors = slopes @ factor.matrix[:, :-1].T - factor.matrix[:, -1]
             errors += np.multiply.outer(constant, factor.matrix[:, 0])
@@ -203,6 +228,7 @@ class Folds:
         return total
 
     def target_variance(self, groups: Groups) -> float:
+        """The target's variance in these groups, absorbed effects included."""
         ends = [0, -1]  # the constant and the target
         factors = [
             Factor(self.factors[g].matrix[:, ends], self.factors[g].shift[ends]) for g in groups
@@ -213,7 +239,7 @@ class Folds:
 
     def fitted(self, design: Design, coefficients: Floats, groups: Groups) -> Floats:
         """The predictions for `sampled(groups)`, absorbed effects included."""
-        fitted = design.fitted(coefficients, self.sampled(groups))
+        fitted = Families.of(design).fitted(coefficients, self.sampled(groups))
         for effects, codes in self._sampled_effects(design, groups):
             fitted += (effects[-1] - coefficients @ effects[:-1])[codes]
         return fitted
@@ -230,20 +256,22 @@ class Folds:
     # Absorbed categories
 
     @property
+    def _absorbed(self) -> list[AbsorbedCategory]:
+        return self.absorption.categories if self.absorption else []
+
+    @property
     def absorbed_levels(self) -> dict[Variable, int]:
         """How many levels of each absorbed category the training rows have."""
-        categories = self.absorption.categories if self.absorption else []
-        return {category.variable: int(category.seen.sum()) for category in categories}
+        return {category.variable: int(category.seen.sum()) for category in self._absorbed}
 
     def column_effects(self) -> dict[Variable, Floats]:
-        """For each absorbed category, each level's effect on each column of [Z, y], as rows."""
-        categories = self.absorption.categories if self.absorption else []
-        return {c.variable: self._on_columns(c.effects, self.design) for c in categories}
+        """Each absorbed category's effects, with shape (columns of [Z, y], levels)."""
+        return {c.variable: self._on_columns(c.effects, self.design) for c in self._absorbed}
 
     def level_effects(self, coefficients: Floats) -> Effects:
         """The best effects of the absorbed levels, given these coefficients of the design."""
         found = {}
-        for category in self.absorption.categories if self.absorption else []:
+        for category in self._absorbed:
             effects = self._on_columns(category.effects, self.design)
             seen, values = np.flatnonzero(category.seen), effects[-1] - coefficients @ effects[:-1]
             found[category.variable] = LevelEffects(category.index.only(seen), values[seen])
@@ -257,7 +285,7 @@ class Folds:
     def _sampled_effects(self, design: Design, groups: Groups) -> Iterator[tuple[Floats, Indices]]:
         """For each absorbed category: effects on [Z, y], and each sampled row's place in them."""
         if self.absorption:
-            chosen = np.isin(self.sample_groups, groups)
+            chosen = self.in_sample(groups)
             sampled = self._projection(design).sampled
             for category, effects in zip(self.absorption.categories, sampled, strict=True):
                 yield self._on_columns(effects, design), category.sample_codes[chosen]
@@ -266,11 +294,6 @@ class Folds:
         assert self.absorption
         return self.absorption.projection(design.groups or self.filled(self.training))
 
-    def _projected(self, groups: Groups, design: Design) -> list[Factor]:
-        """The groups must hold all those that the design learned from, or none of them."""
-        projection = self._projection(design)
-        others = [projection.others[group] for group in groups if group in projection.others]
-        return others if len(others) == len(self.filled(groups)) else [projection.training, *others]
-
     def _free_effects(self, design: Design) -> int:
+        """The degrees of freedom that the absorbed categories take."""
         return sum(count - 1 for count in self._projection(design).levels) if self.absorption else 0

@@ -1,4 +1,4 @@
-"""Numbers the levels of a category that may have millions, with no Python work for each row."""
+"""Gives a code to each level of a category that may have millions of them."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -12,13 +12,13 @@ from gdfit.model.variables import Variable, category_of, numbers_of
 # Each row's level: a number stays a number, since a million of them are slow to spell.
 Keys = Category | Floats
 
-GAP = np.inf  # a missing number as a key, which equals itself as NaN does not
-_SPARSEST = 16  # whole numbers are looked up in a table if it takes at most this many slots a level
-_SMALL_TABLE = 2**20
+GAP = np.inf  # the key of a missing number; NaN would not equal itself
+# Whole numbers are looked up in a table, if that is small or has few slots for each level.
+_SMALL_TABLE, _SLOTS_A_LEVEL = 2**20, 16
 
 
 def keys_of(variable: Variable, rows: Rows) -> Keys:
-    """Of a variable that is a category."""
+    """Each row's level of a category."""
     assert isinstance(variable, tuple)
     operation, inner = variable
     if operation != "C" or inner in rows.categories:
@@ -40,6 +40,7 @@ class LevelIndex:
 
     def __init__(self, levels: list[str] | Floats) -> None:
         self.levels = levels
+        self._lookup: _Lookup | None = None  # of number levels; built when it is first needed
 
     @classmethod
     def like(cls, keys: Keys) -> "LevelIndex":
@@ -54,11 +55,12 @@ class LevelIndex:
 
     @property
     def keys(self) -> Keys:
-        """As of one row for each level."""
+        """The levels as keys, as if each were one row."""
         levels = self.levels
         return Category(levels, np.arange(len(levels))) if isinstance(levels, list) else levels
 
     def only(self, codes: Indices) -> "LevelIndex":
+        """An index of the levels that have these codes."""
         levels = self.levels
         if isinstance(levels, list):
             return LevelIndex([levels[code] for code in codes.tolist()])
@@ -68,13 +70,11 @@ class LevelIndex:
         """Each row's code; -1 for a level that the index lacks."""
         if isinstance(keys, Category):
             return self._of_texts(keys.levels).take(keys.codes)
-        if not len(self):
-            return np.full(len(keys), -1, np.int32)
-        codes = self._candidates(keys)
-        return np.where(np.take(self.levels, codes) == keys, codes, np.int32(-1))
+        self._lookup = self._lookup or _Lookup(np.asarray(self.levels, float))
+        return self._lookup.codes(keys)
 
     def add(self, runs: Sequence[Keys]) -> list[Indices]:
-        """The codes of several runs of rows, whose new levels are appended."""
+        """Appends the new levels of several runs of rows, and returns each run's codes."""
         if isinstance(self.levels, list):
             return [self._add_texts(keys) for keys in runs if isinstance(keys, Category)]
         numbers = [keys for keys in runs if not isinstance(keys, Category)]
@@ -83,13 +83,10 @@ class LevelIndex:
         if any(map(len, unknown)):
             strangers = [keys[rows] for keys, rows in zip(numbers, unknown, strict=True)]
             self.levels = np.append(self.levels, np.unique(np.concatenate(strangers)))
-            for stale in ("_table", "_sorted"):
-                vars(self).pop(stale, None)
+            self._lookup = None
             for codes, rows, keys in zip(found, unknown, strangers, strict=True):
                 codes[rows] = self.codes(keys)
         return found
-
-    # Texts
 
     @cached_property
     def _positions(self) -> dict[str, int]:
@@ -110,28 +107,29 @@ class LevelIndex:
         codes[unknown] = np.arange(new.start, new.stop)
         return codes.take(keys.codes)
 
-    # Numbers
 
-    def _candidates(self, keys: Floats) -> Indices:
-        """For each key, the one code that it can have."""
-        if self._table is not None:
-            least, table = self._table
-            return table.take(np.clip(keys - least, 0, len(table) - 1).astype(np.intp))
-        order, ordered = self._sorted
-        return order.take(np.searchsorted(ordered, keys), mode="clip")
+class _Lookup:
+    """Finds numbers among levels: in a table if they are dense, as IDs are, or else by search."""
 
-    @cached_property
-    def _table(self) -> tuple[float, Indices] | None:
-        """The least level, and the code at each distance from it, if levels are as IDs are."""
-        levels = np.asarray(self.levels, float)
-        least, most = levels.min(), levels.max()
-        if most >= least + max(_SPARSEST * len(levels), _SMALL_TABLE) or np.any(levels % 1):
-            return None
-        table = np.zeros(int(most - least) + 1, np.int32)
-        table[(levels - least).astype(np.intp)] = np.arange(len(levels))
-        return least, table
+    def __init__(self, levels: Floats) -> None:
+        self._levels = levels
+        self._least, most = levels.min(initial=GAP), levels.max(initial=-GAP)
+        slots = max(_SLOTS_A_LEVEL * len(levels), _SMALL_TABLE)
+        self._is_dense = self._least <= most < self._least + slots and not np.any(levels % 1)
+        if self._is_dense:  # the code at each distance from the least level
+            self._codes = np.zeros(int(most - self._least) + 1, np.int32)
+            self._codes[(levels - self._least).astype(np.intp)] = np.arange(len(levels))
+        else:  # the code of each level, in sorted order
+            self._codes = np.argsort(levels, kind="stable").astype(np.int32)
+            self._sorted = levels[self._codes]
 
-    @cached_property
-    def _sorted(self) -> tuple[Indices, Floats]:
-        order = np.argsort(self.levels, kind="stable").astype(np.int32)
-        return order, np.take(self.levels, order)
+    def codes(self, keys: Floats) -> Indices:
+        """Each key's code; -1 for one that is no level."""
+        if not len(self._levels):
+            return np.full(len(keys), -1, np.int32)
+        if self._is_dense:
+            places = np.clip(keys - self._least, 0, len(self._codes) - 1).astype(np.intp)
+        else:
+            places = np.searchsorted(self._sorted, keys)
+        codes = self._codes.take(places, mode="clip")
+        return np.where(self._levels.take(codes) == keys, codes, np.int32(-1))

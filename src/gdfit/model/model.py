@@ -12,6 +12,7 @@ from gdfit.common.rows import Flags, Floats, Roles, Rows
 from gdfit.model.design import Design
 from gdfit.model.distributions import t_quantile
 from gdfit.model.effects import Effects
+from gdfit.model.families import Families
 from gdfit.model.terms import Atom, columns_in, variables_in
 from gdfit.model.variables import Variable, name_of, untransformed
 
@@ -34,7 +35,7 @@ class Penalty(NamedTuple):
 
 @dataclass(frozen=True)
 class Uncertainty:
-    """Of the exact fit: its coefficients have the covariance root · rootᵀ."""
+    """How sure the exact fit is. Its coefficients have the covariance root · rootᵀ."""
 
     coefficients: Floats
     root: Floats
@@ -43,7 +44,10 @@ class Uncertainty:
 
 
 def shortfall(gap: float | None, is_far: bool) -> Advice | None:
-    """What to say first about a descent that stopped well short, as measured by either sign."""
+    """The warning for a descent that stopped well short of the optimum, if it did.
+
+    `gap` is the R² that it lost, and `is_far` whether it is over a standard error away.
+    """
     if gap is not None and gap <= LARGE_GAP and not is_far:
         return None
     lost = f"loses {gap:.3g} of R² against" if gap else "falls short of"
@@ -59,9 +63,7 @@ class Model:
     design: Design
     coefficients: Floats
     theta: dict[str, float]
-    ranges: dict[
-        str, list[float]
-    ]  # the least and greatest of each number column, and of the target
+    ranges: dict[str, list[float]]  # the least and greatest training value of each number column
     uncertainty: Uncertainty | None = None
     why_no_intervals: str | None = None
     # Sums of the design's columns, by position, that were 0 in every training row.
@@ -97,6 +99,7 @@ class Model:
 
     @property
     def weight(self) -> str | None:
+        """The column of weights, if the fit had one."""
         return self.roles.weight
 
     @cached_property
@@ -107,7 +110,12 @@ class Model:
 
     @cached_property
     def used_design(self) -> Design:
+        """The design of those terms alone."""
         return self.design.only(self.used)
+
+    @cached_property
+    def _families(self) -> Families:
+        return Families.of(self.used_design)
 
     @cached_property
     def features(self) -> list[str]:
@@ -120,7 +128,7 @@ class Model:
         return bool(self.absorbed) and not self.effects
 
     def check_effects(self) -> None:
-        """Refuses to go on to a prediction without them."""
+        """Refuses to go on to a prediction if the level effects are not at hand."""
         if self.lacks_effects:
             raise GdfitError(self.why_no_effects or "the model's level effects are not at hand")
 
@@ -141,13 +149,13 @@ class Model:
     def fitted(self, rows: Rows) -> Floats:
         """Each row's prediction, on the scale on which the target was fitted."""
         self.check_effects()
-        fitted = self.used_design.fitted(self.coefficients[self.used], rows)
+        fitted = self._families.fitted(self.coefficients[self.used], rows)
         for variable, effects in self.effects.items():
             fitted += effects.of(variable, rows)
         return fitted
 
     def intervals(self, rows: Rows) -> dict[str, Floats]:
-        """Around the exact fit, on the fitted scale: for the mean, and for one new row.
+        """The bounds around the exact fit, on the fitted scale: for the mean, and for one new row.
 
         A weighted model knows the second only for rows that come with a weight above 0.
         """
@@ -178,9 +186,10 @@ class Model:
                 beyond |= (values < self.ranges[column][0]) | (values > self.ranges[column][1])
         at_hand = {*rows.names, *rows.categories}
         for tie in self.ties:
-            design = self.design.only(sorted({0, *tie}))
+            terms = sorted({0, *tie})
+            design = self.design.only(terms)
             if at_hand.issuperset(columns_in(design.terms)):
-                shares = np.array([tie.get(at, 0) for at in sorted({0, *tie})])
-                allowed = _TIE_TOLERANCE * np.abs(shares).sum()
-                beyond |= np.abs(design.fitted(shares, rows)) > allowed
+                multiples = np.array([tie.get(at, 0) for at in terms])
+                allowed = _TIE_TOLERANCE * np.abs(multiples).sum()
+                beyond |= np.abs(Families.of(design).fitted(multiples, rows)) > allowed
         return beyond

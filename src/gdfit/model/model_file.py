@@ -17,6 +17,7 @@ from gdfit.model.design_file import OfVariable, StoredDesign, design_json
 from gdfit.model.effects import EFFECTS, effects_bytes, parse_effects
 from gdfit.model.format_1 import upgraded
 from gdfit.model.model import Model, Penalty, Uncertainty
+from gdfit.model.terms import variables_in
 from gdfit.model.variables import columns_of, is_category, numbers_read
 
 MODEL = "models/model.json"
@@ -90,8 +91,7 @@ class _Model(Struct):
 
 def _check_columns(model: Model) -> None:
     design, roles = model.design, model.roles
-    variables = [design.target, *(part.variable for term in design.terms for part in term)]
-    variables += model.absorbed
+    variables = [design.target, *variables_in(design.terms), *model.absorbed]
     numbers = {column for variable in variables for column in numbers_read(variable)}
     if (
         not set(model.theta) <= set(design.names)
@@ -122,7 +122,7 @@ def parse_model(stored: Any, name: str, effects: bytes | None = None) -> Model:
 
 
 def _with_effects(model: Model, content: bytes | None, name: str) -> Model:
-    """Its theta is of use without them, so their lack is an error only once they are needed."""
+    """The model with its level effects. If they cannot be had, only predicting is refused."""
     if not model.absorbed:
         return model
     fault = "is missing"
@@ -205,6 +205,7 @@ def _one_line(value: object) -> str:
 
 
 def _laid_out(value: object, indent: str) -> str:
+    """JSON with a line for each entry of this value, and of those in it that are _SPREAD_OUT."""
     inner = indent + "  "
     if isinstance(value, dict):
         brackets = "{}"

@@ -1,101 +1,109 @@
 """Monomials: the columns that are summed while reading, before levels and means are known.
 
-They are the products of centred powers, levels and gap indicators, with each gap at the centre.
-Every term is a sum of monomials, whatever fills its gaps and whichever levels count as unseen.
-So one pass over the rows serves the design of every fold.
+They are the products of centred powers, of every level, and of gap indicators. A gap is filled
+with a stand-in for now. Every term of a design is a sum of monomials, whatever fills its gaps and
+whichever levels count as unseen. So one pass over the rows serves the design of every fold.
 """
 
 import math
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from itertools import product
 
 import numpy as np
 
+from gdfit.model.centring import Centring
 from gdfit.model.design import Design
 from gdfit.model.factor import Factor
-from gdfit.model.terms import INTERCEPT, Atom, Centring, Term, meaning_of, variables_in
+from gdfit.model.terms import INTERCEPT, Atom, Term, meaning_of, variables_in
 from gdfit.model.variables import Variable, gap_of, is_category
 
-# The levels of each category. A number variable that has gaps is listed too.
-Found = Mapping[Variable, Collection[str]]
+_Levels = Mapping[Variable, Collection[str]]
 
 
 def monomials_for(
     target: Variable,
     templates: Sequence[Term],
     centrings: dict[Variable, Centring],
-    found: Found,
+    levels: _Levels,
+    stand_ins: dict[Variable, float],
 ) -> Design:
-    """The monomials that the templates need, as a design."""
+    """The monomials that the templates need, as a design.
+
+    `levels` are those found in each category, and `stand_ins` are for the numbers that have gaps.
+    """
+    categories = filter(is_category, variables_in(templates))
+    shares = {variable: dict.fromkeys(sorted(levels[variable]), 0.0) for variable in categories}
+
+    def choices(atom: Atom) -> list[Term]:
+        """What may stand for one atom of a template."""
+        variable, atoms = atom.variable, [atom]
+        if variable in shares:
+            atoms = [Atom(variable, level=level) for level in shares[variable]]
+        if variable in centrings:
+            atoms = [Atom(variable, power, centred=power) for power in range(1, atom.power + 1)]
+        if variable in stand_ins:
+            atoms.append(Atom(gap_of(variable)))
+        return [INTERCEPT, *((choice,) for choice in atoms)]
+
     terms = {meaning_of(INTERCEPT): INTERCEPT}
     for template in templates:
-        for choice in product(*(_choices(atom, centrings, found) for atom in template)):
-            term = tuple(atom for atom in choice if atom)
+        for choice in product(*map(choices, template)):
+            term = sum(choice, INTERCEPT)
             terms.setdefault(meaning_of(term), term)
-    variables = variables_in(templates)
-    fills = {v: centrings[v].centre for v in variables if v in found and not is_category(v)}
-    shares = {v: dict.fromkeys(sorted(found.get(v, ())), 0.0) for v in variables if is_category(v)}
     return Design.unscaled(
-        target, list(terms.values()), centrings=centrings, fills=fills, shares=shares
+        target, list(terms.values()), centrings=centrings, fills=stand_ins, shares=shares
     )
 
 
-def _choices(atom: Atom, centrings: dict[Variable, Centring], found: Found) -> list[Atom | None]:
-    """What may stand for one atom of an template; None is the constant 1."""
-    variable = atom.variable
-    if is_category(variable):
-        return [None, *(Atom(variable, level=level) for level in sorted(found.get(variable, ())))]
-    if variable not in centrings:
-        return [None, atom]
-    powers = [Atom(variable, power, centred=power) for power in range(1, atom.power + 1)]
-    return [None, *powers, Atom(gap_of(variable))] if variable in found else [None, *powers]
-
-
 def as_terms(factor: Factor, monomials: Design, design: Design) -> Factor:
-    """The factor of the same rows, over the design's terms."""
+    """A factor over the monomials, as one of the same rows over the design's terms."""
     if design.terms == monomials.terms and not (monomials.fills or monomials.shares):
         return factor
-    columns = np.zeros((len(design.terms) + 1, len(factor.matrix)))
-    shift, given = np.zeros(len(columns)), np.ascontiguousarray(factor.matrix.T)
-    columns[[0, -1]], shift[-1] = given[[0, -1]], factor.shift[-1]
-    for at, recipe in enumerate(_recipes(monomials, design), 1):
-        constant = recipe.pop(0, 0.0)
-        sources, shares = list(recipe), np.array(list(recipe.values()))
-        columns[at] = shares @ given[sources]
-        shift[at] = shares @ factor.shift[sources] + constant
+    unseen = {v: sorted(monomials.shares[v].keys() - known) for v, known in design.shares.items()}
+    differing = {*monomials.fills, *(variable for variable in unseen if unseen[variable])}
+    position = {term: at for at, term in enumerate(monomials.terms)}
+    copied = [position.get(term, -1) for term in design.terms]
+    given = np.ascontiguousarray(factor.matrix.T)
+    columns, shift = given[[*copied, -1]], factor.shift[[*copied, -1]]
+    for at, term in enumerate(design.terms):
+        if copied[at] < 0 or any(atom.variable in differing for atom in term):
+            recipe = _recipe(term, monomials, design, unseen)
+            constant = recipe.pop(0, 0.0)
+            sources, multiples = list(recipe), np.array(list(recipe.values()))
+            columns[at] = multiples @ given[sources]
+            shift[at] = multiples @ factor.shift[sources] + constant
     return Factor(columns.T, shift)
 
 
-def _recipes(monomials: Design, design: Design) -> Iterator[dict[int, float]]:
-    """For each term after the constant: how much it holds of each monomial, by position."""
-    position = monomials.positions
-    unseen = {v: sorted(monomials.shares[v].keys() - known) for v, known in design.shares.items()}
-    for term in design.terms[1:]:
-        recipe: dict[int, float] = defaultdict(float)
-        for choice in product(*(_recipe(atom, monomials, design, unseen) for atom in term)):
-            source = position[meaning_of(atom for atom, _ in choice)]
-            recipe[source] += math.prod(share for _, share in choice)
-        yield recipe
-
-
-def _recipe(
-    atom: Atom, monomials: Design, design: Design, unseen: Found
-) -> list[tuple[Atom, float]]:
-    variable = atom.variable
-    if atom.level is not None:
-        shares = design.shares[variable]
-        if atom.level not in shares:
-            return []
-        strangers = (Atom(variable, level=level) for level in unseen[variable])
-        return [(atom, 1.0), *((stranger, shares[atom.level]) for stranger in strangers)]
-    if variable not in design.centrings:
-        return [(atom, 1.0)]
-    centring = design.centrings[variable]
-    powers = centring.centred_powers(atom)
-    recipe = [(Atom(variable, power), share) for power, share in powers.items()]
-    if variable in monomials.fills:  # moves the gaps from the centre to the design's fill
-        moved = (design.fills[variable] - centring.centre) / centring.scale
-        rise = sum(share * moved**power for power, share in powers.items() if power)
-        recipe.append((Atom(gap_of(variable)), rise))
+def _recipe(term: Term, monomials: Design, design: Design, unseen: _Levels) -> dict[int, float]:
+    """The term as a sum of monomials: the multiple of each, by its position."""
+    sums = [
+        _power(atom, monomials, design) if atom.level is None else _level(atom, design, unseen)
+        for atom in term
+    ]
+    recipe: dict[int, float] = defaultdict(float)
+    for choice in product(*sums):
+        atoms, multiples = zip(*choice, strict=True)
+        recipe[monomials.positions[meaning_of(atoms)]] += math.prod(multiples)
     return recipe
+
+
+def _level(atom: Atom, design: Design, unseen: _Levels) -> list[tuple[Atom, float]]:
+    """A level is itself, and its share of each level that the design has not seen."""
+    if (share := design.shares[atom.variable].get(atom.level or "")) is None:
+        return []
+    return [(atom, 1.0), *((atom._replace(level=level), share) for level in unseen[atom.variable])]
+
+
+def _power(atom: Atom, monomials: Design, design: Design) -> list[tuple[Atom, float]]:
+    """A power is a sum of centred powers, and of what moves its gaps to the design's fill."""
+    variable, centring = atom.variable, design.centring(atom.variable)
+    powers = centring.centred_powers(atom)
+    found = [(Atom(variable, power), multiple) for power, multiple in powers.items()]
+    if variable in monomials.fills:
+        ours = (design.fills[variable] - centring.centre) / centring.scale
+        theirs = (monomials.fills[variable] - centring.centre) / centring.scale
+        rise = sum(multiple * (ours**power - theirs**power) for power, multiple in powers.items())
+        found.append((Atom(gap_of(variable)), rise))
+    return found

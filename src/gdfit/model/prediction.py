@@ -26,8 +26,12 @@ Columns = dict[str, Floats]
 Unknowns = dict[Variable, Flags]
 
 
+class OverflowingError(RowError):
+    """A prediction past the range of a float64."""
+
+
 def respelled(model: Model, rows: Rows) -> Rows:
-    """With levels as the model spells them, where only letter case differs and leaves no doubt."""
+    """The rows with levels as the model spells them, where they differ only in letter case."""
     categories = {}
     for column, category in rows.categories.items():
         if effects := model.effects.get(("C", column)):
@@ -49,7 +53,7 @@ def unseen(model: Model, category: Variable, rows: Rows) -> Flags:
     """The rows whose level no training row had."""
     if effects := model.effects.get(category):
         return effects.codes(category, rows) < 0
-    return category_of(category, rows).recoded(list(model.design.shares[category])) < 0
+    return model.design.codes(category, rows) < 0
 
 
 def unknowns(model: Model, rows: Rows) -> Unknowns:
@@ -84,6 +88,7 @@ def predictable(model: Model, rows: Rows, unknown: Unknowns, missing: str) -> Fl
 
 
 def _refusal(model: Model, rows: Rows, variable: Variable, row: int) -> RowError:
+    """The error for a row with a gap, or with a level that the model has never seen."""
     columns = columns_of(variable)
     if is_category(variable):
         category = category_of(variable, rows.take(slice(row, row + 1)))
@@ -116,10 +121,6 @@ def predicted(model: Model, rows: Rows, missing: str) -> Columns:
         problem = "far outside the data: the prediction overflows. Correct or remove the row"
         raise OverflowingError(int(overflowing.argmax()), problem)
     return columns if usable.all() else {n: np.where(usable, v, np.nan) for n, v in columns.items()}
-
-
-class OverflowingError(RowError):
-    """A prediction past the range of a float64."""
 
 
 def _untrained(model: Model, rows: Rows, unknown: Unknowns) -> Flags:

@@ -14,11 +14,11 @@ from gdfit.common.rows import Account, Category, Roles, Rows
 from gdfit.model.absorption_file import read_absorption, stored_absorption
 from gdfit.model.design_file import StoredDesign, as_variable, design_json
 from gdfit.model.factor import Factor
-from gdfit.model.folds import Folds, LevelSums, Sandwich
+from gdfit.model.folds import Folds, LevelCounts, Sandwich
 from gdfit.model.problem import Measurement
 
 PREPARED = "data/prepared"
-_PLAIN = ("counts", "ranges", "log_weight")
+_PLAIN = ("counts", "ranges", "log_weight")  # the fields of `Folds` that JSON holds as they are
 
 
 def prepared_files(folds: Folds) -> Files:
@@ -65,7 +65,7 @@ def read_prepared(root: Path = Path()) -> Folds:
     groups = range(len(facts["counts"]))
     levels = {
         as_variable(variable): dict(
-            zip(names, map(LevelSums._make, arrays[f"levels{at}"]), strict=True)
+            zip(names, map(LevelCounts._make, arrays[f"levels{at}"]), strict=True)
         )
         for at, (variable, names) in enumerate(facts["levels"])
     }

@@ -10,7 +10,8 @@ from gdfit.common.rows import Flags, Floats
 from gdfit.model.design import EPSILON, Design
 from gdfit.model.factor import Factor, norms, square_triangular, triangular
 from gdfit.model.rank import has_full_rank, independent
-from gdfit.model.triangles import solved
+from gdfit.model.terms import simplest_first
+from gdfit.model.triangles import solved, solved_transposed
 
 _REDUNDANT = 1e-11  # of a column's size: the most that factoring by Cholesky may lose
 _CLEAR = 1e-9  # noise this small hides no column of a well-conditioned factor
@@ -19,18 +20,18 @@ _ABSORBING = 1e-12  # what taking level effects off such a number may lose
 
 
 class Measurement(NamedTuple):
-    """The cost near its least, measured on the rows themselves with about 32 digits."""
+    """The cost at a point near the optimum, measured on the rows with about 32 digits."""
 
-    coefficients: Floats
-    gradient: Floats  # by coefficient
+    coefficients: Floats  # the point
+    gradient: Floats
     mean_square: float  # of the residuals
 
 
 class Anchor(NamedTuple):
-    """A point, and the factor's residual R · point - r there, free of the factor's rounding."""
+    """A measurement as the factor would show it, if the factor had no rounding errors."""
 
-    point: Floats
-    residual: Floats
+    point: Floats  # one number for each kept term
+    residual: Floats  # `Problem.r` · [point, -1]
 
 
 @dataclass(frozen=True)
@@ -44,8 +45,8 @@ class Problem:
     weight: float
     penalised: bool  # a penalty tells redundant terms apart, so they may stay
     measurement: Measurement | None = None
-    is_conditioned: bool = False  # as the factor's
-    absorbed: int = 0  # the free effects of absorbed levels: for each category, all but one
+    is_conditioned: bool = False  # known to have no column that is nearly a sum of others
+    absorbed: int = 0  # degrees of freedom that absorbed categories take: their levels less one
 
     @classmethod
     def of(
@@ -68,7 +69,7 @@ class Problem:
         noise = design.rounding + _ARITHMETIC + _REDUNDANT * sizes
         if absorbed:
             noise += _ABSORBING
-        is_conditioned = factor.is_conditioned
+        is_conditioned = factor.conditioned_gram is not None
         return cls(design, r, noise, rows, weight, penalised, measurement, is_conditioned, absorbed)
 
     @property
@@ -78,7 +79,7 @@ class Problem:
 
     @cached_property
     def variance(self) -> float:
-        """Of the target, less what absorbed categories explain."""
+        """The target's variance, less what absorbed categories explain."""
         return float(self.factor[1:, -1] @ self.factor[1:, -1])
 
     # Which terms stay
@@ -99,21 +100,21 @@ class Problem:
     def kept(self) -> list[int]:
         """The positions of the terms that get a theta."""
         chosen = self.candidates
-        if self.penalised or not chosen:
+        if self.penalised or not chosen or self._are_independent(chosen):
             return chosen
-        if (
-            self.is_conditioned
-            and self.design.intercept
-            and np.all(self.noise < _CLEAR * norms(self.factor[:, :-1]))
-        ):
-            return chosen
-        if len(chosen) <= len(self.factor):
-            r = square_triangular(self._columns(chosen))
-            if has_full_rank(r[:-1, :-1], self.noise[chosen]):
-                return chosen
         candidates = set(chosen)
-        order = [at for at in self.design.simplest_first if at in candidates]
+        order = [at for at in simplest_first(self.design.terms) if at in candidates]
         return sorted(independent(self.factor, self.noise, order))
+
+    def _are_independent(self, chosen: list[int]) -> bool:
+        """A quick test, which spares most problems the search for redundant terms."""
+        is_clear = np.all(self.noise < _CLEAR * norms(self.factor[:, :-1]))
+        if self.is_conditioned and self.design.intercept and is_clear:
+            return True
+        if len(chosen) > len(self.factor):
+            return False
+        r = square_triangular(self._columns(chosen))
+        return has_full_rank(r[:-1, :-1], self.noise[chosen])
 
     @cached_property
     def unkept(self) -> list[int]:
@@ -122,7 +123,7 @@ class Problem:
 
     @property
     def names(self) -> list[str]:
-        """Of the terms that get a theta."""
+        """The names of the terms that get a theta."""
         return [self.design.names[at] for at in self.kept]
 
     @property
@@ -138,7 +139,7 @@ class Problem:
         }
 
     def of_kept(self, columns: Floats) -> Floats:
-        """Of a column for each term, those of the kept terms."""
+        """Picks the kept terms' columns from a matrix that has a column for each term."""
         return columns if len(self.kept) == len(self.noise) else columns[:, self.kept]
 
     def _columns(self, chosen: list[int]) -> Floats:
@@ -149,9 +150,10 @@ class Problem:
 
     @cached_property
     def lift(self) -> Floats:
-        """From one number for each kept term to all the coefficients, with shape (terms, kept).
+        """The matrix that turns one number for each kept term into all the coefficients.
 
-        A centred x² holds some of x. Where x is left out, its coefficient takes that back.
+        A left-out term must get a theta of 0, which is not always a coefficient of 0: a centred x²
+        holds some of x, and the coefficient of a left-out x cancels that.
         """
         lift = np.zeros((len(self.design.terms), len(self.kept)))
         lift[self.kept, range(len(self.kept))] = 1
@@ -162,6 +164,7 @@ class Problem:
 
     @cached_property
     def _unmeasured(self) -> Floats:
+        """`r`, from the factor alone."""
         if self.unkept and self.design.centrings:
             columns = np.column_stack([self.factor[:, :-1] @ self.lift, self.factor[:, -1]])
             return square_triangular(columns)
@@ -169,16 +172,18 @@ class Problem:
 
     @cached_property
     def anchor(self) -> Anchor | None:
+        """The measurement, if there is one, as a residual of `r`."""
         if self.measurement is None:
             return None
         coefficients, gradient, mean_square = self.measurement
-        along = np.linalg.solve(self._unmeasured[:-1, :-1].T, gradient @ self.lift)
+        # The gradient gives the residual along the terms; the rest of its size lies across them.
+        along = solved_transposed(self._unmeasured[:-1, :-1], gradient @ self.lift)
         across = np.sqrt(max(mean_square - float(along @ along), 0.0))
         return Anchor(coefficients[self.kept], np.append(along, across))
 
     @cached_property
     def r(self) -> Floats:
-        """The square, triangular factor of [Z · lift, y]."""
+        """The square, triangular factor of [Z · lift, y], corrected by any measurement."""
         if self.anchor is None:
             return self._unmeasured
         x = self._unmeasured[:, :-1]
@@ -191,7 +196,7 @@ class Problem:
 
     @cached_property
     def explaining(self) -> Floats:
-        """How much of each kept column is in each of the others, with shape (kept, unkept)."""
+        """Each left-out column as a sum of the kept ones, with shape (kept, unkept)."""
         r = square_triangular(self.factor[:, self.kept + self.unkept])[: len(self.kept)]
         return solved(r[:, : len(r)], r[:, len(r) :])
 
@@ -208,7 +213,7 @@ class Problem:
     # What is only rounding
 
     def rounding(self, coefficients: Floats) -> float:
-        """The size of a residual, or of a term's part in a prediction, that is only rounding."""
+        """The size of a residual, or of what a term adds to a prediction, that is only rounding."""
         sizes = np.abs(coefficients)
         computing = _ARITHMETIC * (sizes[1:].sum() + np.sqrt(self.variance))
         storing = 2 * EPSILON * abs(self.factor[0, -1]) + self.design.rounding @ sizes

@@ -24,14 +24,15 @@ def independent(matrix: Floats, noise: Floats, order: Sequence[int]) -> list[int
     """
     kept: list[int] = []
     most = min(len(matrix), len(order))
+    # The kept columns are QR. These hold Qᵀ and R⁻¹, which grow with each.
     orthonormal, inverse = np.zeros((most, len(matrix))), np.zeros((most, most))
     columns = np.ascontiguousarray(matrix.T)
     for at in order:
         count = len(kept)
         along, new = np.zeros(count), columns[at]
         for _ in range(2):  # twice is enough for Gram-Schmidt
-            part = orthonormal[:count] @ new
-            along, new = along + part, new - part @ orthonormal[:count]
+            projection = orthonormal[:count] @ new
+            along, new = along + projection, new - projection @ orthonormal[:count]
         explained_by = inverse[:count, :count] @ along
         size = np.linalg.norm(new)
         if count < most and size > noise[at] + np.abs(explained_by) @ noise[kept]:

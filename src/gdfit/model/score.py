@@ -8,7 +8,7 @@ _SAME = 1e-13  # two mean squares this near differ only by rounding
 
 @dataclass(frozen=True)
 class Score:
-    """On the scale on which the target was fitted. Optional parts are there if they apply."""
+    """On the scale on which the target was fitted. Optional fields are there if they apply."""
 
     rows: int
     mse: float
@@ -23,6 +23,7 @@ class Score:
     unseen: dict[str, int] | None = None  # by category: rows that got the average level's effect
 
     def to_json(self) -> dict[str, Any]:
+        """Without the optional fields that do not apply."""
         values = ((key, getattr(self, key.name)) for key in fields(self))
         return {k.name: value for k, value in values if k.default is MISSING or value is not None}
 

@@ -14,7 +14,7 @@ _STEPS_A_CHECK = 4
 
 
 def greatest_eigenvalue(times: Product, size: int, tolerance: float = 1e-13) -> float:
-    """By Lanczos's method. `times` takes a vector, or a row for each of several."""
+    """By Lanczos's method. `times` multiplies the matrix by a vector, or by each row it gets."""
     if size <= _FEW:
         return float(np.linalg.eigvalsh(times(np.eye(size)))[-1])
     steps = min(size, _MOST_STEPS)

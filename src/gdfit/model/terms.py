@@ -1,55 +1,22 @@
-"""Terms: products of powers and levels, such as `area^2` or `city=Leeds:area`."""
+"""Terms, such as `area^2` or `city=Leeds:area`. A term is a product of atoms."""
 
-import math
 from collections.abc import Iterable, Sequence
-from fractions import Fraction
-from typing import NamedTuple, Self, TypeVar
+from typing import NamedTuple
 
 from gdfit.model.variables import Variable, columns_of, name_of
 
-Number = TypeVar("Number", Fraction, float)
-
 
 class Atom(NamedTuple):
-    """One factor of a term: a power of a number variable, or one level of a category."""
+    """A power of a number variable, or one level of a category."""
 
     variable: Variable
     power: int = 1
-    centred: int = 0  # how many of the power's factors have the variable's centre taken off
+    centred: int = 0  # how many of the x's have the centre c taken off: 2 in (x - c)² · x
     level: str | None = None
 
 
 Term = tuple[Atom, ...]
-Part = Atom
 INTERCEPT: Term = ()  # the empty product, 1
-
-
-class Centring(NamedTuple):
-    """Raw powers and products are nearly collinear, so they are built from (x - centre) / scale."""
-
-    centre: float = 0.0
-    scale: float = 1.0  # a power of two, so that dividing loses nothing
-
-    @classmethod
-    def of(cls, mean: float, width: float) -> Self:
-        """For values with this mean, whose least and greatest lie `width` apart."""
-        return cls(mean, math.ldexp(1, math.frexp(width or max(abs(mean), 1))[1] - 1))
-
-    def raw_powers(self, atom: Atom) -> dict[int, Fraction]:
-        """How much of each power of x the atom holds, exactly."""
-        shares = _binomial(atom.centred, -Fraction(self.centre))
-        unit, lowest = Fraction(self.scale) ** atom.power, atom.power - atom.centred
-        return {lowest + power: share / unit for power, share in enumerate(shares)}
-
-    def centred_powers(self, atom: Atom) -> dict[int, float]:
-        """How much of each power of (x - centre) / scale the atom holds."""
-        shares = _binomial(atom.power - atom.centred, self.centre / self.scale)
-        return dict(enumerate(shares, atom.centred))
-
-
-def _binomial(power: int, constant: Number) -> list[Number]:
-    """The coefficients of 1, x, x², ... in (x + constant)^power."""
-    return [math.comb(power, k) * constant ** (power - k) for k in range(power + 1)]
 
 
 def degree_of(term: Term) -> int:
@@ -57,9 +24,19 @@ def degree_of(term: Term) -> int:
     return sum(atom.power for atom in term if atom.level is None)
 
 
+def simplest_first(terms: Sequence[Term]) -> list[int]:
+    """The terms' positions: the constant, then levels, then numbers by their degree."""
+    return sorted(range(len(terms)), key=lambda at: degree_of(terms[at]))
+
+
 def meaning_of(atoms: Iterable[Atom]) -> frozenset[Atom]:
     """What makes two terms the same, whatever their order of atoms and their centring."""
-    return frozenset(Atom(p.variable, p.power, 0, p.level) for p in atoms if p.power)
+    return frozenset(Atom(a.variable, a.power, 0, a.level) for a in atoms if a.power)
+
+
+def positions_of(terms: Sequence[Term]) -> dict[frozenset[Atom], int]:
+    """Each term's position, by its meaning."""
+    return {meaning_of(term): at for at, term in enumerate(terms)}
 
 
 def variables_in(terms: Iterable[Term]) -> list[Variable]:

@@ -3,7 +3,7 @@
 "area"                   a number column
 ("log", ("+", "x", 1.0)) log(x + 1)
 ("C", "city")            a column as a category
-("weekday", "sold")      a part of a date, which is a category too
+("weekday", "sold")      a date's year, month, weekday or hour, which is a category too
 ("missing", "area")      1 where area has a gap, else 0
 """
 
@@ -86,7 +86,7 @@ def renamed(variable: Variable, rename: Callable[[str], str]) -> Variable:
 
 
 def numbers_read(variable: Variable) -> list[str]:
-    """The columns that must hold numbers for it: all but one that `C` takes as it stands."""
+    """The variable's columns that must hold numbers. In `C(column)`, the column need not."""
     columns = columns_of(variable)
     return [column for column in columns if variable != ("C", column)]
 
@@ -98,7 +98,7 @@ def name_of(variable: Variable) -> str:
 
 
 def _written(variable: Variable, binding: int = 0) -> str:
-    """`binding` is the precedence below which the text needs brackets."""
+    """The variable as text, in brackets if its operator binds less tightly than `binding`."""
     if not isinstance(variable, tuple):
         return variable if isinstance(variable, str) else level_of(variable)
     operation, first = variable[:2]
@@ -162,24 +162,26 @@ def category_of(variable: Variable, rows: Rows) -> Category:
     numbers = numbers_of(inner, rows)
     if operation in DATE_PARTS:
         numbers = _date_part(operation, numbers)
-    distinct, codes = np.unique(numbers, return_inverse=True)
+    distinct = np.unique(numbers)
+    codes = np.searchsorted(distinct, numbers)  # with few levels, far quicker than `return_inverse`
     levels = list(map(level_of, distinct.tolist()))
     if operation == "weekday":
         levels = [day if day == MISSING_LEVEL else WEEKDAYS[int(day)] for day in levels]
     return Category(levels, codes)
 
 
-def _date_part(part: str, days: Floats) -> Floats:
+def _date_part(operation: str, days: Floats) -> Floats:
+    """The year, month, weekday or hour of dates that are counted in days since 1970."""
     # A whole hour, as a fraction of a day, may be stored a hair too low.
-    seconds = np.round(np.nan_to_num(days) * _SECONDS_A_DAY, 3) // 1
-    if part == "hour":
-        values = seconds // 3600 % 24
-    elif part == "weekday":
-        values = (seconds // _SECONDS_A_DAY + _FIRST_WEEKDAY) % 7
+    seconds = np.floor(np.round(np.nan_to_num(days) * _SECONDS_A_DAY, 3)).astype(np.int64)
+    whole_days = seconds // _SECONDS_A_DAY
+    if operation == "hour":
+        values = seconds // 3600 - 24 * whole_days
+    elif operation == "weekday":
+        values = (whole_days + _FIRST_WEEKDAY) % 7
     else:
-        moments = seconds.astype(np.int64).astype("datetime64[s]")
-        months = moments.astype("datetime64[M]").astype(float)
-        values = months % 12 + 1 if part == "month" else months // 12 + 1970
+        months = whole_days.view("datetime64[D]").astype("datetime64[M]").view(np.int64)
+        values = months % 12 + 1 if operation == "month" else months // 12 + 1970
     return np.where(np.isnan(days), np.nan, values)
 
 
@@ -189,7 +191,8 @@ def untransformed(target: Variable) -> Variable:
 
 
 def _undoing(target: Variable) -> tuple[Variable, list[Callable[[Floats], Floats]]]:
-    """What lies inside a log or root and its constants, and the steps that lead back to it.
+    """Takes a log or root, and any constants inside it, off a target: what is left, and the
+    functions that undo them, in order.
 
     Each step keeps the order of values, so it turns medians and intervals into the same.
     """

@@ -1,8 +1,6 @@
 """Takes the absorbed categories out of the folds' factors, from their sums by level alone."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from functools import partial
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -12,7 +10,13 @@ from gdfit.common.names import listing
 from gdfit.common.rows import Floats, Indices
 from gdfit.common.threads import cores, pool
 from gdfit.loading.absorbing.level_sums import LevelSums, Summing
-from gdfit.loading.absorbing.level_system import MAX_STEPS, LevelSystem, MatrixSum, UnconvergedError
+from gdfit.loading.absorbing.level_system import (
+    MAX_STEPS,
+    ByLevel,
+    LevelSystem,
+    MatrixSum,
+    UnconvergedError,
+)
 from gdfit.loading.passes import Passes
 from gdfit.loading.tallying.gram import root
 from gdfit.loading.totals import check_totals
@@ -32,20 +36,21 @@ _LEAST_SHARE = 1e-5
 
 
 class _Solved(NamedTuple):
-    """Effects have a row for each column and a column for each level, for each category."""
+    """The columns' fit by the levels, on some training groups."""
 
     projection: Projection
-    effects: list[Floats]
-    least_share: float  # that the levels leave of any sum of columns
+    effects: list[Floats]  # by category, with shape (columns, levels)
+    least_share: float  # the least share of its variance that any sum of columns has left
 
 
 def absorption_of(folds: Folds, passes: Passes, absorbed: Sequence[Variable]) -> Absorption:
-    """With the projections of the whole fit and of its validations. Others are made on demand."""
+    """Sums the rows by level, and solves for the whole fit and for each round of validation."""
     indexes = passes.indexes
     sizes = {v: len(indexes[v]) for v in sorted(absorbed, key=lambda v: -len(indexes[v]))}
     monomials, whole = folds.monomials, folds.filled(folds.training)
     for variable, size in sizes.items():
         check_totals(variable, size, len(monomials.terms) * len(folds.counts))
+    # The plain columns are summed about their means, which keeps the digits of offset ones.
     families, origin = Families.of(monomials), np.zeros(len(monomials.terms) + 1)
     numbers = [*families.plain[1:], -1]
     origin[numbers] = Factor.stacked([folds.factors[g] for g in whole]).moments()[0][numbers]
@@ -58,7 +63,7 @@ def absorption_of(folds: Folds, passes: Passes, absorbed: Sequence[Variable]) ->
     trainings = [whole, *(tuple(v.training) for v in folds.validations(whole))]
     main, projections = absorber.all_solved(trainings)
     if main.least_share < _LEAST_SHARE:
-        summing = replace(summing, families=Families.none(monomials), effects=main.effects)
+        summing = summing._replace(families=Families.none(monomials), effects=main.effects)
         absorber = _Absorber.of(folds, passes, summing, absorber.sampled)
         main, projections = absorber.all_solved(trainings)
     categories = [
@@ -67,12 +72,14 @@ def absorption_of(folds: Folds, passes: Passes, absorbed: Sequence[Variable]) ->
             sizes, absorber.sums_of(whole), main.effects, in_sample, strict=True
         )
     ]
-    return Absorption(categories, projections, absorber.nested)
+    return Absorption(categories, projections, absorber.inner_projection)
 
 
-@dataclass(frozen=True)
-class _Absorber:
-    """The columns are the monomials and the target, less the summing's origin and effects."""
+class _Absorber(NamedTuple):
+    """Solves for the effects of any set of groups, from one pass's sums.
+
+    Its columns are the monomials and the target, less what the summing took off them.
+    """
 
     summing: Summing
     sums: LevelSums
@@ -81,42 +88,46 @@ class _Absorber:
 
     @classmethod
     def of(cls, folds: Folds, passes: Passes, summing: Summing, sampled: list[Indices]) -> Self:
-        sums = passes.scan(summing.of_batch, LevelSums.merge)
+        """Makes the pass."""
+        sums = passes.scan(summing.of_block, LevelSums.merge)
         with pool(cores()) as executor:
-            list(executor.map(lambda part: part.settle(), sums.totals + sums.across + sums.among))
+            list(
+                executor.map(
+                    lambda waiting: waiting.settle(), sums.totals + sums.across + sums.among
+                )
+            )
         factors, origin = folds.factors, summing.origin
         if sums.products:
             factors, origin = sums.products.factors(folds.monomials.terms), np.zeros(len(origin))
         matrices = {
-            group: factor.matrix + np.outer(factor.matrix[:, 0], factor.shift - origin)
-            for group, factor in enumerate(factors)
-            if folds.counts[group]
+            group: factors[group].about(origin) for group in folds.filled(range(len(factors)))
         }
         return cls(summing, sums, matrices, sampled)
 
     def all_solved(self, trainings: list[Training]) -> tuple[_Solved, dict[Training, Projection]]:
-        """The first is the whole fit's."""
+        """The solution for the first set of groups, which is the whole fit, and all projections."""
 
         def of_fold(training: Training) -> Projection:
             return self._solved(training, _FOLD_TOLERANCE).projection
 
         with pool(cores()) as executor:
-            main = executor.submit(partial(self._solved, trainings[0], _TOLERANCE))
+            main = executor.submit(self._solved, trainings[0], _TOLERANCE)
             others = executor.map(of_fold, trainings[1:])
             found = [main.result().projection, *others]
         return main.result(), dict(zip(trainings, found, strict=True))
 
-    def nested(self, training: Training) -> Projection:
-        """For the choice of a penalty within a fold."""
-        return replace(self._solved(training, _FOLD_TOLERANCE).projection, sampled=[])
+    def inner_projection(self, training: Training) -> Projection:
+        """For a fit that only helps to choose a fold's penalty, and so needs no sample."""
+        return self._solved(training, _FOLD_TOLERANCE).projection._replace(sampled=[])
 
     def sums_of(self, groups: Training) -> list[Floats]:
-        """By category, with a row for each column and a column for each level."""
+        """These groups' sums: by category, with shape (columns, levels)."""
         width = len(self.summing.origin)
         return [sum(table[:width, group] for group in groups) for table in self._tables]  # type: ignore[misc]
 
     @property
     def _tables(self) -> list[Floats]:
+        """All the sums: by category, with shape (columns, groups, levels)."""
         tables = (totals.table for totals in self.sums.totals)
         return [table.reshape(len(table), self.summing.groups, -1) for table in tables]
 
@@ -125,27 +136,14 @@ class _Absorber:
             MatrixSum.of([pairs[group].matrix for group in groups], len(sums[0]))
             for pairs in (self.sums.across, self.sums.among)
         )
-        return LevelSystem(*_parted([table[0] for table in sums]), across, among)
+        return LevelSystem(ByLevel.of([table[0] for table in sums]), across, among)
 
     def _solved(self, training: Training, tolerance: float) -> _Solved:
         sums = self.sums_of(training)
         weights = [table[0] for table in sums]
         r = square_triangular(np.vstack([self.factors[group] for group in training]))
         within, changes, least_share = self._within(training, sums, r, tolerance)
-
-        # The changes are to the earlier effects, if there are any. Both average 0 in the end.
-        shift, effects = self.summing.origin.copy(), []
-        for at, (change, weight) in enumerate(zip(changes, weights, strict=True)):
-            change -= (change @ weight / weight.sum())[:, None]
-            change[:, weight == 0] = 0
-            effects.append(change)
-            if self.summing.effects:
-                earlier = self.summing.effects[at]
-                average = earlier @ weight / weight.sum()
-                shift += average
-                earlier = earlier - average[:, None]
-                change[:, weight == 0] = -earlier[:, weight == 0]
-                effects[-1] = earlier + change
+        effects, shift = self._averaging_0(changes, weights)
 
         others = [group for group in self.factors if group not in training]
         counts = [table[-1 if self.summing.weight else 0] for table in self._tables]
@@ -161,6 +159,28 @@ class _Absorber:
         )
         return _Solved(projection, effects, least_share)
 
+    def _averaging_0(
+        self, changes: list[Floats], weights: list[Floats]
+    ) -> tuple[list[Floats], Floats]:
+        """The effects, and the shift of the columns that they leave.
+
+        The effects are the changes plus any earlier effects. Each category's come to average 0,
+        and those of a level without weight to be 0. The changes are altered in place to match.
+        """
+        shift, effects = self.summing.origin.copy(), []
+        for at, (change, weight) in enumerate(zip(changes, weights, strict=True)):
+            change -= (change @ weight / weight.sum())[:, None]
+            change[:, weight == 0] = 0
+            total = change
+            if self.summing.effects:
+                average = self.summing.effects[at] @ weight / weight.sum()
+                earlier = self.summing.effects[at] - average[:, None]
+                shift += average
+                change[:, weight == 0] = -earlier[:, weight == 0]
+                total = earlier + change
+            effects.append(total)
+        return effects, shift
+
     def _within(
         self, training: Training, sums: list[Floats], r: Floats, tolerance: float
     ) -> tuple[Floats, list[Floats], float]:
@@ -172,34 +192,31 @@ class _Absorber:
         sizes = np.where(norms(r) > 0, norms(r), 1)
         _, lengths, directions = np.linalg.svd(r[1:] / sizes, full_matrices=False)
         lengths, directions = lengths[lengths > _SUMS], directions[lengths > _SUMS]
+        # `forward` turns the columns into those sums, and `back` turns the sums into the columns.
         forward, back = (directions / sizes).T / lengths, directions * sizes * lengths[:, None]
         forward[0], back[:, 0] = -r[0, 1:] / r[0, 0] @ forward[1:], 0  # takes off the means
 
-        largest, rest = _parted([table.T @ forward for table in sums])
+        by_level = ByLevel.of([table.T @ forward for table in sums])
         try:
             system = self._system(training, sums)
-            on_largest, on_rest, left = system.solved(largest, rest, tolerance + _SUMS / lengths)
+            (on_largest, on_rest), left = system.solved(by_level, tolerance + _SUMS / lengths)
         except UnconvergedError:
             raise _unconverged(list(self.summing.sizes)) from None
-        explained = largest.T @ on_largest + (rest + left).T @ on_rest
+        explained = by_level.largest.T @ on_largest + (by_level.rest + left).T @ on_rest
         shares = np.eye(len(lengths)) - (explained + explained.T) / 2
         ends = np.cumsum([table.shape[1] for table in sums[1:]], dtype=int)
-        effects = [back.T @ part.T for part in [on_largest, *np.split(on_rest, ends)[:-1]]]
+        effects = [back.T @ own.T for own in [on_largest, *np.split(on_rest, ends)[:-1]]]
         least_share = float(np.linalg.eigvalsh(shares).min(initial=1))
         return root(shares, 1 / lengths) @ back, effects, least_share
 
     def _scored(self, group: int, effects: list[Floats]) -> Floats:
         """The factor of another group's columns, less these effects."""
         sums, factor = self.sums_of((group,)), self.factors[group]
+        # For columns A and their effects E, that has the sums AᵀA + EᵀE - AᵀE - EᵀA.
         mixed = sum(table @ other.T for table, other in zip(sums, effects, strict=True))
         both = factor.T @ factor
-        both += self._system((group,), sums).squares(*_parted([table.T for table in effects]))
+        both += self._system((group,), sums).squares(ByLevel.of([table.T for table in effects]))
         return root(both - mixed - np.transpose(mixed), both.diagonal())
-
-
-def _parted(tables: list[Floats]) -> tuple[Floats, Floats]:
-    """The largest category's table, and those of the rest as one."""
-    return tables[0], np.concatenate([tables[0][:0], *tables[1:]])
 
 
 def _unconverged(variables: list[Variable]) -> GdfitError:

@@ -1,113 +1,141 @@
 """Fits columns by an effect for each level of several categories at once.
 
-The normal equations are DᵀD B = S, for the indicators D. The largest category's block of DᵀD is
-diagonal, so it is eliminated outright. Conjugate gradients solve for the levels of the rest.
+For the indicators D of all levels, the effects B solve DᵀD B = S, where S holds the columns' sums
+by level. The largest category's block of DᵀD is diagonal, so it is eliminated outright. Conjugate
+gradients solve for the levels of the rest.
 """
 
-from dataclasses import dataclass
-from functools import cached_property, reduce
+from collections.abc import Callable
+from functools import reduce
 from operator import add, iadd
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
+from scipy import sparse
 
 from gdfit.common.rows import Floats
 
 MAX_STEPS = 10_000  # as in fixest
-_FULL = 4  # entries in a row, for each column that it multiplies
+_QUICK_STEPS = 100  # levels that take more are linked in chains, and get a better preconditioner
+_FULL = (
+    4  # entries in a row, for each column that it multiplies, from which a matrix counts as full
+)
 _LEAST_DIAGONAL = 1e-4  # of a level's weight, for one that the largest category determines
+
+Preconditioner = Callable[[Floats], Floats]  # a quick, rough solver for the rest's levels
 
 
 class UnconvergedError(Exception):
     """The levels are so sparsely connected that MAX_STEPS steps did not settle their effects."""
 
 
-@dataclass(frozen=True)
-class MatrixSum:
-    """The sum of some groups' sparse matrices."""
+class ByLevel(NamedTuple):
+    """An array with a row for each level: those of the largest category, and of all the rest."""
 
-    parts: list[Any]
+    largest: Floats
+    rest: Floats
 
     @classmethod
-    def of(cls, parts: list[Any], columns: int) -> Self:
-        """For products with this many columns. Full rows cost more to add up than that saves."""
-        is_full = sum(part.nnz for part in parts) > _FULL * columns * parts[0].shape[0]
-        return cls(parts if is_full else [reduce(add, parts)])
+    def of(cls, tables: list[Floats]) -> Self:
+        """From a table for each category, the largest first."""
+        return cls(tables[0], np.concatenate([tables[0][:0], *tables[1:]]))
 
-    def __matmul__(self, dense: Floats) -> Floats:
-        return np.asarray(reduce(iadd, (part @ dense for part in self.parts)))
+
+class MatrixSum(NamedTuple):
+    """The sum of some groups' sparse matrices, which need not be added up to be multiplied."""
+
+    matrices: list[Any]
+
+    @classmethod
+    def of(cls, matrices: list[Any], columns: int) -> Self:
+        """For products with this many columns. Adding up full matrices costs more than it saves."""
+        is_full = sum(matrix.nnz for matrix in matrices) > _FULL * columns * matrices[0].shape[0]
+        return cls(matrices if is_full else [reduce(add, matrices)])
+
+    def times(self, dense: Floats) -> Floats:
+        """The sum, times a dense matrix."""
+        return np.asarray(reduce(iadd, (matrix @ dense for matrix in self.matrices)))
 
     def transposed_times(self, dense: Floats) -> Floats:
-        return np.asarray(reduce(iadd, (part.T @ dense for part in self.parts)))
+        """The sum's transpose, times a dense matrix."""
+        return np.asarray(reduce(iadd, (matrix.T @ dense for matrix in self.matrices)))
 
 
-@dataclass(frozen=True)
-class LevelSystem:
-    """DᵀD for some rows. Arrays come in two parts: the largest category's levels, and the rest."""
+class LevelSystem(NamedTuple):
+    """DᵀD for some rows: the weight of each level, and of each pair of levels."""
 
-    largest: Floats  # each level's weight
-    rest: Floats
-    across: MatrixSum  # the largest against the rest
+    weights: ByLevel
+    across: MatrixSum  # the largest category against the rest
     among: MatrixSum  # the rest against each other, above the diagonal
 
-    def squares(self, largest: Floats, rest: Floats) -> Floats:
-        """BᵀDᵀD B: the products of the columns that these effects make."""
-        mixed = largest.T @ (self.across @ rest) + rest.T @ (self.among @ rest)
-        own = (largest.T * self.largest) @ largest + (rest.T * self.rest) @ rest
+    def squares(self, effects: ByLevel) -> Floats:
+        """BᵀDᵀD B: the sums of products of the columns that these effects make."""
+        largest, rest = effects
+        mixed = largest.T @ self.across.times(rest) + rest.T @ self.among.times(rest)
+        own = (largest.T * self.weights.largest) @ largest + (rest.T * self.weights.rest) @ rest
         return np.asarray(own + mixed + mixed.T)
 
-    def solved(
-        self, largest: Floats, rest: Floats, tolerances: Floats
-    ) -> tuple[Floats, Floats, Floats]:
-        """The effects for these sums, and what is left of the rest's sums. A level without rows
-        gets 0. A column is done once what the rest's level means hold of it is within tolerance."""
-        means = largest * self._per_largest
-        effects, left = np.zeros_like(rest), rest - self.across.transposed_times(means)
-        per_rest = _reciprocals(self.rest)[:, None]
-        direction, before = np.zeros_like(rest), np.ones(rest.shape[1])
-        for _ in range(MAX_STEPS):
+    def solved(self, sums: ByLevel, tolerances: Floats) -> tuple[ByLevel, Floats]:
+        """The effects for these sums, and what they leave of the rest's sums.
+
+        A level without rows gets 0. A column is done once the levels' means of what is left of it
+        are within its tolerance.
+        """
+        per_largest, per_rest = (_reciprocals(weights)[:, None] for weights in self.weights)
+        on_largest, on_rest = sums.largest * per_largest, np.zeros_like(sums.rest)
+        left = sums.rest - self.across.transposed_times(on_largest)
+        preconditioner = self._by_diagonal()
+        direction, before = np.zeros_like(left), np.ones(left.shape[1])
+        for step in range(MAX_STEPS):
             is_open = _dots(left, left * per_rest) > tolerances**2
             if not is_open.any():
-                return means, effects, left
-            scaled = left * self._preconditioner
-            square = np.where(is_open, _dots(left, scaled), 1)
-            direction = (scaled + square / before * direction) * is_open
-            moved = self.across @ direction
-            moved *= self._per_largest
+                return ByLevel(on_largest, on_rest), left
+            if step == _QUICK_STEPS:
+                preconditioner, direction = self._by_band(), np.zeros_like(left)
+            rough = preconditioner(left)
+            square = np.where(is_open, _dots(left, rough), 1)
+            direction = np.where(is_open, rough + square / before * direction, 0)
+            # As the rest's effects move, the largest category's move the other way.
+            moved = self.across.times(direction)
+            moved *= per_largest
             bend = self._within_rest(direction) - self.across.transposed_times(moved)
             alpha = square * _reciprocals(_dots(direction, bend))
-            effects += alpha * direction
+            on_rest += alpha * direction
             moved *= alpha
-            means -= moved
+            on_largest -= moved
             left -= alpha * bend
             before = square
         raise UnconvergedError
 
     def _within_rest(self, effects: Floats) -> Floats:
-        return (
-            self.rest[:, None] * effects
-            + self.among @ effects
-            + self.among.transposed_times(effects)
-        )
+        """The rest's own block of DᵀD, times their effects."""
+        own = self.weights.rest[:, None] * effects
+        return own + self.among.times(effects) + self.among.transposed_times(effects)
 
-    @cached_property
-    def _per_largest(self) -> Floats:
-        return _reciprocals(self.largest)[:, None]
+    def _by_diagonal(self) -> Preconditioner:
+        """Divides by the diagonal that the elimination leaves: only rows that link levels count."""
+        largest, diagonal = self.weights
+        if len(self.across.matrices) == 1:  # in full matrices, nearly all rows link levels
+            diagonal = diagonal - self.across.matrices[0].power(2).T @ _reciprocals(largest)
+        scales = _reciprocals(np.maximum(diagonal, _LEAST_DIAGONAL * self.weights.rest))[:, None]
+        return lambda left: left * scales
 
-    @cached_property
-    def _preconditioner(self) -> Floats:
-        """One over the diagonal that the elimination leaves: only rows that link levels count."""
-        diagonal = self.rest
-        if len(self.across.parts) == 1:  # where rows are full, nearly all of them do
-            diagonal = diagonal - self.across.parts[0].power(2).T @ self._per_largest[:, 0]
-        return _reciprocals(np.maximum(diagonal, _LEAST_DIAGONAL * self.rest))[:, None]
+    def _by_band(self) -> Preconditioner:
+        """Solves with the band of all DᵀD, for sums that are 0 in the largest category."""
+        from gdfit.loading.absorbing.banded import band_solver  # SciPy's solvers are slow to import
+
+        across, among = (reduce(add, pairs.matrices) for pairs in (self.across, self.among))
+        largest, rest = map(sparse.diags_array, self.weights)
+        blocks = [[largest, across], [across.T, rest + among + among.T]]
+        solver, count = band_solver(sparse.block_array(blocks, format="csr")), across.shape[0]
+        return lambda left: solver(np.pad(left, [(count, 0), (0, 0)]))[count:]
 
 
 def _reciprocals(values: Floats) -> Floats:
-    """With 0 for what is not above 0."""
+    """1 / value, or 0 for a value that is not above 0."""
     return np.asarray(np.divide(1, values, out=np.zeros(len(values)), where=values > 0))
 
 
 def _dots(a: Floats, b: Floats) -> Floats:
-    """Of each column of a with the same of b."""
+    """The dot product of each column of a with the same column of b."""
     return np.asarray(np.einsum("ij,ij->j", a, b))

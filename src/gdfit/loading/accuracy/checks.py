@@ -8,7 +8,7 @@ from gdfit.model.factor import norms
 from gdfit.model.folds import Folds
 from gdfit.model.problem import Problem
 from gdfit.model.terms import degree_of
-from gdfit.model.triangles import inverted, solved
+from gdfit.model.triangles import inverted, solved, solved_transposed
 
 _SURE = 1e-11  # the relative error that theta may have without a second pass
 _SUMS = 4 * EPSILON  # what a factor's sums of products typically lose, of their columns' sizes
@@ -22,13 +22,18 @@ _TIE = 1e-10  # of the columns' sizes: what an exact dependence may be off by in
 
 
 def sums_by_level_suffice(folds: Folds) -> bool:
-    """They cannot tell a number that nearly follows from the others from one that quite does."""
+    """Whether sums by level hold enough digits for this fit.
+
+    They do not if a number term or the target nearly follows from the other terms, since they
+    cannot tell that from an exact dependence.
+    """
     problem = folds.problem(folds.training)
     if not problem.kept or not problem.variance:
         return True
     r, terms = problem.r, problem.design.terms
     if r[-1, -1] ** 2 < _LEAST_SHARE * problem.variance:
         return False
+    # Each term's square, over what the other terms leave of it.
     inflations = (norms(inverted(r[:-1, :-1]).T) * norms(r[:-1, :-1])) ** 2
     has_numbers = [degree_of(terms[at]) > 0 for at in problem.kept]
     return inflations[has_numbers].max(initial=0) < 1 / _LEAST_SHARE and _ties_hold(folds, problem)
@@ -38,12 +43,13 @@ def _ties_hold(folds: Folds, problem: Problem) -> bool:
     """Whether, in each sampled row, the kept terms do determine the others."""
     if not problem.unkept:
         return True
-    shares = problem.explaining
+    multiples = problem.explaining
     for rows in folds.sampled(folds.training).blocks(len(problem.noise)):
         z = problem.design.matrix(rows)
         kept, unkept = z[:, problem.kept], z[:, problem.unkept]
-        allowed = (_TIE * (1 + np.abs(kept)) + problem.noise[problem.kept]) @ np.abs(shares)
-        if np.any(np.abs(unkept - kept @ shares) > allowed + _TIE + problem.noise[problem.unkept]):
+        allowed = (_TIE * (1 + np.abs(kept)) + problem.noise[problem.kept]) @ np.abs(multiples)
+        allowed += _TIE + problem.noise[problem.unkept]
+        if np.any(np.abs(unkept - kept @ multiples) > allowed):
             return False
     return True
 
@@ -51,28 +57,25 @@ def _ties_hold(folds: Folds, problem: Problem) -> bool:
 def digits_are_sure(problem: Problem) -> bool:
     """Whether the rounding of the factor leaves 11 digits of each theta.
 
-    It moves the gradient by about ε · |column| · |the fit's parts|, and so the optimum by H⁻¹
+    It moves the gradient by about ε · |column| · |what the fit sums|, and so the optimum by H⁻¹
     times that. A few such moves, with random signs, show how far each theta can be off.
     """
     r, design = problem.r[:-1, :-1], problem.design
     point, sizes = problem.optimum, norms(r)
     target = np.sqrt(problem.variance) if design.intercept else np.linalg.norm(problem.r[:, -1])
     slopes = slice(1 if design.intercept else 0, None)
-    parts = np.hypot(np.linalg.norm((sizes * point)[slopes]), target)
+    summed = np.hypot(np.linalg.norm((sizes * point)[slopes]), target)
     gradients = np.random.default_rng(0).normal(size=(len(r), _PROBES)) * sizes[:, None]
-    moves = _SUMS * parts * solved(r, solved(r.T[::-1, ::-1], gradients[::-1])[::-1])
+    moves = _SUMS * summed * solved(r, solved_transposed(r, gradients))
 
     def thetas(points: Floats) -> Floats:
         return problem.of_kept(design.thetas(points @ problem.lift.T))
 
-    errors = np.abs(thetas(moves.T)).mean(axis=0) + EPSILON * np.abs(thetas(_first(point)))[0]
-    small = np.empty(len(point))
+    first = np.zeros((1, len(point)))
+    first[0, 0] = point[0]  # an intercept carries the target's mean, and the rounding of that
+    errors = np.abs(thetas(moves.T)).mean(axis=0) + EPSILON * np.abs(thetas(first))[0]
+    small = np.empty(len(point))  # the size below which a theta counts as near 0
     small[slopes] = _SMALL_EFFECT * target / problem.deviations[slopes]
-    if design.intercept:  # which such slopes move, by the means of their terms
+    if design.intercept:  # small slopes move it too, by the means of their terms
         small[0] = _SMALL_EFFECT * target + small[1:] @ np.abs(problem.raw[0, 1:])
     return bool(np.all(errors <= _SURE * np.maximum(np.abs(thetas(point[None])[0]), small)))
-
-
-def _first(point: Floats) -> Floats:
-    """The point's first number alone, as a row. An intercept carries the target's mean."""
-    return np.eye(1, len(point)) * float(point[0])

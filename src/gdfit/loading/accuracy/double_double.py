@@ -6,10 +6,11 @@ import numpy as np
 
 from gdfit.common.rows import Floats, Indices
 
-Pair = tuple[Floats, Floats]
+Pair = tuple[Floats, Floats]  # a number is their sum; the second holds what the first cannot
 
 
 def of(a: Floats) -> Pair:
+    """The same numbers as a pair."""
     return a, np.zeros_like(a)
 
 
@@ -21,18 +22,20 @@ def two_sum(a: Floats, b: Floats) -> Pair:
 
 
 def _halves(a: Floats) -> Pair:
-    """Two parts of 26 bits, whose products are exact."""
+    """Two halves of 26 bits, whose products are exact."""
     scaled = a * (2.0**27 + 1)
     high = scaled - (scaled - a)
     return high, a - high
 
 
 def add(a: Pair, b: Pair) -> Pair:
+    """a + b"""
     high, error = two_sum(a[0], b[0])
     return two_sum(high, error + a[1] + b[1])
 
 
 def multiply(a: Pair, b: Pair) -> Pair:
+    """a · b"""
     high = a[0] * b[0]
     (a1, a2), (b1, b2) = _halves(a[0]), _halves(b[0])
     error = ((a1 * b1 - high) + a1 * b2 + a2 * b1) + a2 * b2
@@ -49,8 +52,8 @@ def total(a: Pair) -> Pair:
 
 
 def totals(a: Pair, cells: Indices, size: int) -> Pair:
-    """The sum in each cell. Parts that are rounded to one coarse grid add up without error."""
+    """The sum in each cell. Numbers that are rounded to one coarse grid add up without error."""
     grid = math.ldexp(4, math.frexp(float(np.abs(a[0]).sum()))[1])
     coarse = (a[0] + grid) - grid
-    high, low = (np.bincount(cells, part, size) for part in (coarse, a[0] - coarse + a[1]))
+    high, low = (np.bincount(cells, half, size) for half in (coarse, a[0] - coarse + a[1]))
     return two_sum(high.astype(float), low.astype(float))

@@ -11,8 +11,7 @@ import numpy as np
 
 from gdfit.common.rows import Floats, Rows
 from gdfit.loading.accuracy import double_double as dd
-from gdfit.loading.passes import Passes
-from gdfit.loading.tallying.census import Batch
+from gdfit.loading.passes import CodedBlock, Passes
 from gdfit.model.design import Design
 from gdfit.model.families import Families
 from gdfit.model.problem import Measurement, Problem
@@ -21,7 +20,7 @@ from gdfit.model.variables import numbers_of
 
 _MAX_PASSES = 4
 _NEAR = 1e-11  # from this near the optimum, one step's own error is past the 16th digit
-_CACHED_CELLS = 2**16  # blocks this small stay in the processor's cache
+_CACHED_CELLS = 2**16  # runs of rows this small stay in the processor's cache
 
 
 def measured(problem: Problem, weight: str | None, passes: Passes) -> Measurement:
@@ -29,8 +28,8 @@ def measured(problem: Problem, weight: str | None, passes: Passes) -> Measuremen
     point, families = problem.optimum, Families.of(problem.design)
     for _ in range(_MAX_PASSES):
         coefficients = problem.lift @ point
-        of_batch = partial(_residual_products, families, coefficients, weight)
-        sums = passes.over_training(of_batch, dd.add)[0] / problem.weight
+        of_block = partial(_residual_products, families, coefficients, weight)
+        sums = passes.over_training(of_block, dd.add)[0] / problem.weight
         measurement = Measurement(coefficients, sums[:-1], float(sums[-1]))
         before, point = point, replace(problem, measurement=measurement).optimum
         if np.abs(point - before).max() <= _NEAR * np.abs(point).max():
@@ -39,7 +38,7 @@ def measured(problem: Problem, weight: str | None, passes: Passes) -> Measuremen
 
 
 def _residual_products(
-    families: Families, coefficients: Floats, weight: str | None, batch: Batch
+    families: Families, coefficients: Floats, weight: str | None, block: CodedBlock
 ) -> dd.Pair:
     """Zᵀ W e, and last eᵀ W e, for the residual e = Z c - y."""
     design, plain = families.design, families.plain
@@ -50,27 +49,27 @@ def _residual_products(
     spread = np.append(design.spread, 1)
     spread[plain] = 1
 
-    def of_block(block: Rows) -> dd.Pair:
-        z = _columns(families.plain_design, block)
+    def of_run(rows: Rows) -> dd.Pair:
+        z = _columns(families.plain_design, rows)
         fitted = dd.total(dd.multiply(z, dd.of(coefficients[plain, None])))
-        values = [_term(design, family.numbers, block) for family in families.families]
-        by_level = list(zip(families.families, families.cells(block), values, strict=True))
+        values = [_term(design, family.numbers, rows) for family in families.families]
+        by_level = list(zip(families.families, families.cells(rows), values, strict=True))
         for family, cells, value in by_level:
             fitted = dd.add(fitted, dd.multiply(value, dd.of(slopes[family.positions][cells])))
-        residual = dd.add(dd.add(fitted, constant), dd.of(-numbers_of(design.target, block)))
-        weighted = dd.multiply(residual, dd.of(block.weights(weight)))
+        residual = dd.add(dd.add(fitted, constant), dd.of(-numbers_of(design.target, rows)))
+        weighted = dd.multiply(residual, dd.of(rows.weights(weight)))
 
-        sums = np.zeros((2, len(slopes)))
+        sums = np.zeros((2, len(slopes)))  # a pair
         for family, cells, value in by_level:
             products = dd.multiply(value, weighted)
             sums[:, family.positions] = dd.totals(products, cells, len(family.positions))
         both = (np.vstack([z[0], residual[0]]), np.vstack([z[1], residual[1]]))
         high, low = dd.multiply(both, weighted)
-        sums[:, [*plain, -1]] = dd.total((high.T, low.T))
+        sums[:, [*plain, -1]] = dd.total((high.T, low.T))  # last, over what position -1 took
         high, low = dd.add((sums[0], sums[1]), dd.multiply(dd.of(-shift), (sums[0, 0], sums[1, 0])))
         return high / spread, low / spread
 
-    return reduce(dd.add, map(of_block, batch.rows.blocks(len(plain), _CACHED_CELLS)))
+    return reduce(dd.add, map(of_run, block.rows.blocks(len(plain), _CACHED_CELLS)))
 
 
 def _columns(design: Design, rows: Rows) -> dd.Pair:
@@ -84,12 +83,12 @@ def _columns(design: Design, rows: Rows) -> dd.Pair:
 
 
 def _term(design: Design, term: Term, rows: Rows) -> dd.Pair:
-    factors = [] if term else [dd.of(np.ones(len(rows)))]
-    if levels := tuple(atom for atom in term if atom.level is not None):
-        factors.append(dd.of(replace(design, terms=[(), levels]).values(rows)[:, 0]))
+    """A term's values before shift and spread, without their rounding."""
+    levels = tuple(atom for atom in term if atom.level is not None)
+    atoms = [dd.of(design.values_of([levels], rows)[:, 0])] if levels or not term else []
     for atom in (atom for atom in term if atom.level is None):
         centre, scale = design.centring(atom.variable)
         x = design.filled(atom.variable, rows) / scale
-        factors += [dd.two_sum(x, np.array(-centre / scale))] * atom.centred
-        factors += [dd.of(x)] * (atom.power - atom.centred)
-    return reduce(dd.multiply, factors)
+        atoms += [dd.two_sum(x, np.array(-centre / scale))] * atom.centred
+        atoms += [dd.of(x)] * (atom.power - atom.centred)
+    return reduce(dd.multiply, atoms)

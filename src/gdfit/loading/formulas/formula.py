@@ -3,9 +3,8 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
 from functools import reduce
-from typing import Any
+from typing import Any, NamedTuple
 
 from gdfit.common.errors import GdfitError
 from gdfit.common.params import Column, Data
@@ -29,8 +28,9 @@ _ANY_COLUMN = "\0"  # stands for the columns of `.`, while they are not yet know
 _PLAIN_SUM = re.compile(r"p\d+( \+ p\d+)*")  # of placeholders, which leaves nothing to expand
 
 
-@dataclass(frozen=True)
-class _Parsed:
+class _Parsed(NamedTuple):
+    """What a formula says."""
+
     target: Variable | None
     templates: list[Term]
     intercept: bool
@@ -62,6 +62,7 @@ def formula_request(data: Data) -> Request:
     keys: list[Column] = [column for column in others if column is not None]
     if _ANY_COLUMN not in used:
         return Request(data.replaced(**update, features=named), [], keys)
+    # With `.`, a column that is only named to be taken away need not be read.
     widest = _parse(data.formula or "", str, [_ANY_COLUMN, *parsed.mentioned])
     kept = {*columns_in(widest.terms), target, *keys}
     ignore = [*(data.ignore or []), *(name for name in parsed.mentioned if name not in kept)]
@@ -84,12 +85,12 @@ def formula_specification(data: Data, roles: Roles) -> Specification:
     for variable in [*variables_in(templates.values()), *parsed.absorbed]:
         _check_kinds(variable, roles)
     intercept = parsed.intercept and data.intercept
-    wanted = Specification(target, list(templates.values()), intercept, parsed.references)
+    wanted = Specification(target, list(templates.values()), intercept, parsed.references, [])
     return reduce(Specification.absorbing, parsed.absorbed, wanted)
 
 
 def _typed(atom: Atom, categories: set[str]) -> Atom:
-    """A column that is a category, as one."""
+    """The atom, as a category if its column is one."""
     if atom.variable not in categories:
         return atom
     if atom.power > 1:
@@ -98,6 +99,7 @@ def _typed(atom: Atom, categories: set[str]) -> Atom:
 
 
 def _check_kinds(variable: Variable, roles: Roles) -> None:
+    """Refuses a function of text, and a date's function of what is no date."""
     name, operation = name_of(variable), operation_of(variable)
     for column in numbers_read(variable):
         if operation in DATE_PARTS and column not in roles.dates:
@@ -107,39 +109,39 @@ def _check_kinds(variable: Variable, roles: Roles) -> None:
 
 
 def _parse(formula: str, resolve: Callable[[str], str], dot: Sequence[str]) -> _Parsed:
-    """`dot` lists the columns that `.` stands for."""
-    atoms = Placeholders(resolve)
+    """Reads a formula. `resolve` finds a column by its name, and `.` stands for `dot`."""
+    placeholders = Placeholders(resolve)
     try:
-        text = atoms.replaced(formula)
-        mentioned = columns_in([tuple(atoms.by_placeholder.values())])
+        text = placeholders.replaced(formula)
+        mentioned = columns_in([tuple(placeholders.atoms.values())])
         left, _, right = text.rpartition("~")
         right, bar, after = right.partition("|")
-        absorbed = _absorbed(atoms, after) if bar else []
+        absorbed = _absorbed(placeholders, after) if bar else []
         free = [column for column in dot if ("C", column) not in absorbed]
-        terms = _expanded(right, [atoms.placeholder(Atom(column)) for column in free])
+        terms = _expanded(right, [placeholders.of(Atom(column)) for column in free])
     except SyntaxError as error:
-        problem = re.sub(r"\bp\d+\b", lambda p: _name(atoms, p[0]), str(error))
+        problem = re.sub(r"\bp\d+\b", lambda p: _name(placeholders, p[0]), str(error))
         raise mistake(f"cannot read {formula!r}: {problem}") from None
     except RecursionError:
         raise mistake("it is too long or too deeply nested. Use . for many columns") from None
-    templates = [_product(atoms, term) for term in terms if term != ["1"]]
+    templates = [_product(placeholders, term) for term in terms if term != ["1"]]
     if not templates and not absorbed:
         raise mistake("it names no feature. Write it as y ~ x + z, or y ~ . for all columns")
-    target = _target(atoms, left.strip()) if left.strip() else None
-    return _Parsed(target, templates, ["1"] in terms, atoms.references, mentioned, absorbed)
+    target = _target(placeholders, left.strip()) if left.strip() else None
+    return _Parsed(target, templates, ["1"] in terms, placeholders.references, mentioned, absorbed)
 
 
-def _absorbed(atoms: Placeholders, after: str) -> list[Variable]:
-    """Whatever a column holds, it is a category here."""
-    found = [atoms.by_placeholder.get(word.strip()) for word in after.split("+")]
+def _absorbed(placeholders: Placeholders, after: str) -> list[Variable]:
+    """The categories after |. Whatever a column holds, it is a category there."""
+    found = [placeholders.atoms.get(word.strip()) for word in after.split("+")]
     variables = [atom.variable for atom in found if atom and atom.power == 1]
     if len(variables) < len(found):
         raise mistake("after | belong categories joined by +, as in y ~ x | shop + year")
     return [v if is_category(v) else ("C", v) for v in variables]
 
 
-def _name(atoms: Placeholders, placeholder: str) -> str:
-    return unique_names([(atoms.by_placeholder[placeholder],)])[0]
+def _name(placeholders: Placeholders, placeholder: str) -> str:
+    return unique_names([(placeholders.atoms[placeholder],)])[0]
 
 
 def _expanded(right: str, dot: list[str]) -> list[list[str]]:
@@ -176,18 +178,19 @@ def _combinations(node: Any, dot: int) -> float:
     return sum(counts)
 
 
-def _product(atoms: Placeholders, placeholders: Iterable[str]) -> Term:
+def _product(placeholders: Placeholders, names: Iterable[str]) -> Term:
+    """The template that these placeholders multiply to."""
     powers: Counter[Variable] = Counter()
-    for name in placeholders:
-        if name not in atoms.by_placeholder:
+    for name in names:
+        if name not in placeholders.atoms:
             raise mistake(f"{name} is no term. Put arithmetic inside I(), as in I({name} * x)")
-        atom = atoms.by_placeholder[name]
+        atom = placeholders.atoms[name]
         powers[atom.variable] += atom.power
     return tuple(Atom(variable, power) for variable, power in powers.items())
 
 
-def _target(atoms: Placeholders, left: str) -> Variable:
-    atom = atoms.by_placeholder.get(left)
+def _target(placeholders: Placeholders, left: str) -> Variable:
+    atom = placeholders.atoms.get(left)
     if atom is None or is_category(atom.variable):
         raise GdfitError("formula: before ~ belongs one number, such as y, log(y) or I(y / n)")
     return atom.variable if atom.power == 1 else ("^", atom.variable, float(atom.power))

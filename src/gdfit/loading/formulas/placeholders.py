@@ -10,13 +10,9 @@ from gdfit.common.names import listing, shortened
 from gdfit.loading.formulas.tokens import ALLOWED, NUMBER, Token, tokens_of
 from gdfit.model.design_file import MAX_POWER
 from gdfit.model.terms import Atom
-from gdfit.model.variables import (
-    Variable,
-    columns_of,
-    is_category,
-    name_of,
-)
+from gdfit.model.variables import Variable, columns_of, is_category, name_of
 
+# What to do in place of functions that R and statsmodels have.
 _INSTEAD = {
     "poly": "write the powers, as in x + x^2",
     "q": "put the name in `backticks`",
@@ -33,6 +29,7 @@ _POWER_OF_ATOM = re.compile(
     (?(bracket) (?:[ ]/[ ](?P<under>{NUMBER}))? [ ]\) ) (?!\S|[ ]\^)""",
     re.VERBOSE,
 )
+# A number that is no exponent, and no 0 or 1 for the intercept.
 _LOOSE_NUMBER = re.compile(rf"(?<!\S)(?<!\^ )(?:[01](?= [*/:])|(?![01](?!\S)){NUMBER})(?!\S)")
 
 
@@ -53,14 +50,14 @@ class Placeholders:
 
     def __init__(self, resolve: Callable[[str], str]) -> None:
         self._resolve = resolve
-        self._placeholders: dict[Atom, str] = {}
-        self.by_placeholder: dict[str, Atom] = {}
-        self.references: dict[Variable, str] = {}
+        self._names: dict[Atom, str] = {}
+        self.atoms: dict[str, Atom] = {}  # by placeholder
+        self.references: dict[Variable, str] = {}  # as in C(city, 'Leeds')
 
-    def placeholder(self, atom: Atom) -> str:
-        """The same one for each mention of a atom."""
-        name = self._placeholders.setdefault(atom, f"p{len(self._placeholders)}")
-        self.by_placeholder[name] = atom
+    def of(self, atom: Atom) -> str:
+        """The atom's placeholder, which is the same for each mention of it."""
+        name = self._names.setdefault(atom, f"p{len(self._names)}")
+        self.atoms[name] = atom
         return name
 
     def replaced(self, formula: str) -> str:
@@ -76,9 +73,9 @@ class Placeholders:
                 words.append(token.text)
             else:
                 atom = self._atom(tokens[:length], formula)
-                if words and words[-1] in self.by_placeholder:
+                if words and words[-1] in self.atoms:
                     raise _misplaced(token, formula, "needs a + before it")
-                words.append(self.placeholder(atom))
+                words.append(self.of(atom))
             del tokens[:length]
         if words.count("(") != words.count(")"):
             raise mistake(f"the brackets of {formula!r} do not pair up")
@@ -91,12 +88,12 @@ class Placeholders:
         return text
 
     def _with_powers(self, text: str) -> str:
-        """A power of one atom is that power. formulaic would read it as the atom itself."""
+        """Makes each power of one atom an atom of its own, since formulaic would read x^2 as x."""
 
         def raised(match: re.Match[str]) -> str:
             over, under = float(match["over"].replace(" ", "")), float(match["under"] or 1)
             exponent = over / under if under else math.inf
-            return self.placeholder(_power(self.by_placeholder[match["base"]], exponent))
+            return self.of(_power(self.atoms[match["base"]], exponent))
 
         before = None
         while text != before:
@@ -104,6 +101,7 @@ class Placeholders:
         return text
 
     def _atom(self, tokens: list[Token], formula: str) -> Atom:
+        """The atom that these tokens spell: a column, or a call with all its arguments."""
         written = shortened(formula[tokens[0].start : tokens[-1].end], _MOST_QUOTED)
         if tokens[0].kind in ("sign", "text"):
             raise _misplaced(tokens[0], formula, "has no meaning here")
@@ -131,7 +129,7 @@ class Placeholders:
         return Atom(variable)
 
     def _variable(self, node: ast.expr, words: dict[str, Token]) -> Variable:
-        """Only what is listed here is understood."""
+        """The variable in a node of Python's syntax tree. Only the cases here are understood."""
 
         def number(inner: ast.expr) -> Variable:
             if is_category(found := self._variable(inner, words)):
@@ -180,6 +178,7 @@ def _reference(
 
 
 def _check(token: Token, formula: str) -> None:
+    """Refuses a function or a sign that formulas do not have."""
     if token.kind == "function" and token.text not in (*ALLOWED, "Treatment"):
         usual = f"use {listing(ALLOWED)}, or put a column's name that has brackets in `backticks`"
         instead = _INSTEAD.get(token.text.lower().removeprefix("np."), usual)
@@ -207,6 +206,7 @@ def _call_length(tokens: list[Token]) -> int:
 
 
 def _power(base: Atom, exponent: float) -> Atom:
+    """A small whole power stays a power, which can be centred. Any other is a variable."""
     if is_category(base.variable):
         raise mistake(f"{name_of(base.variable)} is a category, so it has no powers")
     power = base.power * exponent

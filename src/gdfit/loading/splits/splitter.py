@@ -2,8 +2,8 @@
 
 import math
 import zlib
-from dataclasses import dataclass
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,38 +11,43 @@ from gdfit.common.errors import GdfitError
 from gdfit.common.params import Split
 from gdfit.common.rows import Floats, Indices, Rows
 from gdfit.loading.specification import column_named
-from gdfit.loading.splits.dealing import group_keys, groups
+from gdfit.loading.splits.dealing import groups, value_keys
 from gdfit.loading.splits.spans import KeyCounts, cut
+from gdfit.loading.spool import Spool
 from gdfit.reading.table import Block, Table
 
 
-@dataclass(frozen=True)
-class Splitter:
+class Splitter(NamedTuple):
     """Gives each row its group: the folds or spans in order, and last the hold-out."""
 
     split: Split
-    count: int  # of groups, the hold-out included
+    holdout: int  # the last group
     column: str | None = None  # whose value decides
     starts: Floats | None = None  # the least key of each group but the first
 
-    def groups(self, block: Block) -> Indices:
+    def groups(self, rows: Rows, positions: Indices) -> Indices:
+        """The group of each of these rows, which stand at these positions in the table."""
         if self.column is None or self.starts is None:
-            return groups(block.positions, self.split)
-        keys = _keys(block.rows, self.column, self.split)
+            return groups(positions, self.split)
+        keys = _keys(rows, self.column, self.split)
         return np.searchsorted(self.starts, keys, side="right").astype(np.uint8)
 
 
-def splitter_for(table: Table, split: Split) -> Splitter:
-    """A split by a column takes a pass of its own, which counts the rows of each value."""
+def splitter_for(table: Table, split: Split, spool: Spool | None) -> Splitter:
+    """The splitter that the options ask for.
+
+    A split by a column takes a pass of its own, to count the rows of each value. That pass sets
+    each block's rows and positions aside in the spool.
+    """
     named = split.group if split.time is None else split.time
     if named is None:
-        return Splitter(split, split.folds + 1)
+        return Splitter(split, split.folds)
     column = column_named(named, table.roles)
     if split.time is not None and column in table.roles.categories:
         raise GdfitError(f"{column!r} holds text, but a split by time needs numbers or dates")
-    counted = table.scan(partial(_count_keys, column, split), KeyCounts.merge)
+    counted = table.scan(partial(_count_keys, column, split, spool), KeyCounts.merge)
     if counted is None:  # no rows, which the next pass will say
-        return Splitter(split, split.folds + 1)
+        return Splitter(split, split.folds)
 
     keys, counts = counted.totals()
     wanted = _wanted_starts(int(counts.sum()), split)
@@ -54,8 +59,8 @@ def splitter_for(table: Table, split: Split) -> Splitter:
         first = counts[: starts[0]]
         half = cut(first, np.array([first.sum() / 2])) if len(first) > 1 else starts[:1]
         starts = np.append(half, starts)
-    count = len(starts) + (1 if split.holdout else 2)
-    return Splitter(split, count, column, keys[starts])
+    holdout = len(starts) if split.holdout else len(starts) + 1  # else it starts past all keys
+    return Splitter(split, holdout, column, keys[starts])
 
 
 def _wanted_starts(rows: int, split: Split) -> Floats:
@@ -77,17 +82,19 @@ def _too_few(column: str, found: int, needed: int, split: Split) -> GdfitError:
     return GdfitError(f"{problem}. Split by a column with more values")
 
 
-def _count_keys(column: str, split: Split, block: Block) -> KeyCounts:
+def _count_keys(column: str, split: Split, spool: Spool | None, block: Block) -> KeyCounts:
+    if spool:
+        spool.keep((block.rows, block.positions), int(block.positions[0]))
     return KeyCounts.of(_keys(block.rows, column, split))
 
 
 def _keys(rows: Rows, column: str, split: Split) -> Floats:
-    """Times are their own keys. A group's key is random, so that spans of keys mix groups."""
+    """What the rows are cut by. A time is its own key; any other value gets a random one."""
     if split.time is not None:
         return rows.column(column)
     if column not in rows.categories:
         bits = (rows.column(column) + 0.0).view(np.uint64)  # + 0.0, since -0.0 is the same value
-        return group_keys(bits, split)
+        return value_keys(bits, split)
     category = rows.categories[column]
-    hashes = np.array([zlib.crc32(level.encode()) for level in category.levels])
-    return group_keys(hashes, split)[category.codes]
+    hashes = np.fromiter(map(zlib.crc32, map(str.encode, category.levels)), np.int64)
+    return value_keys(hashes, split)[category.codes]

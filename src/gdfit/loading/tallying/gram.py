@@ -1,6 +1,7 @@
-"""The sums of products AᵀA, found level by level, and a factor that has the same.
+"""The Gram matrix AᵀA, summed level by level, and a factor with the same sums.
 
-This is fast, but it squares the condition number. `doubts.py` says when that has cost too much.
+This is fast, but it squares the condition number. accuracy/checks.py says when that has cost too
+much.
 """
 
 from dataclasses import dataclass
@@ -12,7 +13,6 @@ from gdfit.common.rows import Floats, Indices, Rows
 from gdfit.model.factor import Factor
 from gdfit.model.families import Families, Family
 from gdfit.model.terms import Term
-from gdfit.model.variables import numbers_of
 
 # Long sums lose up to 1e-12 of their size. A direction that holds less than this is taken to be
 # an exact dependence, as that of a category's indicators, which add up to 1.
@@ -20,7 +20,7 @@ _ROUNDING = 1e-11
 
 
 class _Patch(NamedTuple):
-    """Some entries of each group's sums. Its indices broadcast against each other."""
+    """Some entries of H: `H[:, rows, columns] += sums` adds them."""
 
     rows: Indices
     columns: Indices
@@ -29,35 +29,37 @@ class _Patch(NamedTuple):
 
 @dataclass
 class Gram:
-    """For each group, H with H + Hᵀ = AᵀA, where A = √w · [terms - origin, y - origin]."""
+    """AᵀA for each group, where A = √w · [terms - origin, y - origin].
+
+    It is kept as H, with H + Hᵀ = AᵀA, so that the product of two columns is added only once.
+    """
 
     origins: dict[Term | None, float]  # by column, in order. None is the target.
-    patches: list[_Patch]  # a block's sums are mostly 0, so they wait here for a merge
-    groups: int
-    halves: Floats | None = None
+    patches: list[_Patch]  # a block's H is mostly 0, so only these entries wait for a merge
+    groups: int  # how many
+    halves: Floats | None = None  # H, with shape (groups, columns, columns)
 
     @classmethod
     def of(
         cls, families: Families, origin: Floats, rows: Rows, counts: Indices, weights: Floats | None
     ) -> Self:
-        """The rows are sorted by group, and each group has its count of them."""
+        """Of rows that are sorted by group. `counts` says how many each group has."""
         design, ends = families.design, np.cumsum(counts)
         plain = np.array([*families.plain, len(design.terms)])
-        a = np.empty((len(plain), len(rows)))
-        a[0] = 1
-        np.subtract(families.plain_design.values(rows).T, origin[plain[1:-1], None], out=a[1:-1])
-        np.subtract(numbers_of(design.target, rows), origin[-1], out=a[-1])
+        a = families.plain_columns(rows, origin)
         roots = 1.0 if weights is None else np.sqrt(weights)
         if weights is not None:
             a *= roots
-        squares = [part @ part.T / 2 for part in np.split(a, ends[:-1], axis=1)]
+        squares = [own @ own.T / 2 for own in np.split(a, ends[:-1], axis=1)]
         patches = [_Patch(plain[:, None], plain, np.array(squares))]
 
         groups = np.repeat(np.arange(len(counts)), counts)
 
         def by_cell(cells: Indices, size: int, values: Floats) -> Floats:
+            """The sums, with shape (groups, size), for cells that are numbered through."""
             return np.bincount(cells, values, len(counts) * size).reshape(-1, size).astype(float)
 
+        # Each family against the plain columns, against itself, and against the earlier families.
         earlier: list[tuple[Family, Indices, Floats]] = []
         for family, cells in zip(families.families, families.cells(rows), strict=True):
             terms, size = family.positions, len(family.positions)
@@ -68,7 +70,7 @@ class Gram:
             patches.append(_Patch(terms, terms, by_cell(grouped, size, values**2) / 2))
             for other, other_cells, other_values in earlier:
                 products, width = values * other_values, len(other.positions)
-                if other.categories == family.categories:
+                if other.categories == family.categories:  # only equal cells meet
                     patches.append(_Patch(terms, other.positions, by_cell(grouped, size, products)))
                 else:
                     both = by_cell(grouped * width + other_cells, size * width, products)
@@ -90,7 +92,7 @@ class Gram:
             halves[:, at[:, None], at] += other.halves
 
     def factors(self, terms: list[Term]) -> list[Factor]:
-        """One for each group, over these terms, among which are all of its own."""
+        """One factor for each group, over these terms, which must include all of its own."""
         position: dict[Term | None, int] = {term: at for at, term in enumerate(terms)}
         at = [position.get(column, len(terms)) for column in self.origins]
         origin = np.array(list(self.origins.values()))
@@ -100,6 +102,7 @@ class Gram:
         ]
 
     def _summed(self) -> Floats:
+        """H, with room for all columns and with the patches added."""
         width = len(self.origins)
         if self.halves is None:
             self.halves = np.zeros((self.groups, width, width))
@@ -121,8 +124,8 @@ def root(gram: Floats, squares: Floats | None = None) -> Floats:
         return np.full((1, len(gram)), np.inf)
     used = np.flatnonzero(squares > 0)
     sizes = np.sqrt(squares[used])
-    shares, directions = np.linalg.eigh(gram[np.ix_(used, used)] / sizes / sizes[:, None])
-    real = shares > _ROUNDING
+    eigenvalues, directions = np.linalg.eigh(gram[np.ix_(used, used)] / sizes / sizes[:, None])
+    real = eigenvalues > _ROUNDING
     matrix = np.zeros((np.count_nonzero(real), len(gram)))
-    matrix[:, used] = (directions[:, real] * np.sqrt(shares[real])).T * sizes
+    matrix[:, used] = (directions[:, real] * np.sqrt(eigenvalues[real])).T * sizes
     return matrix

@@ -10,7 +10,7 @@ from gdfit.common.rows import Category, Floats, Indices, Rows
 SAMPLE_ROWS = 20_000
 SAMPLE_CELLS = 4_000_000  # 32 MB
 _SLACK = 1.5  # trimming copies the sample, so it waits until this much more has gathered
-_MAX_DRAWS = 200
+_MAX_DRAWS = 200  # past this many, they are joined into one
 
 
 def sample_size(columns: int) -> int:
@@ -19,13 +19,14 @@ def sample_size(columns: int) -> int:
 
 
 class Draw(NamedTuple):
-    """Some rows, with their keys and their groups."""
+    """Some rows, with their random keys and their groups."""
 
     keys: Floats
     groups: Indices
     rows: Rows
 
     def up_to(self, cutoff: float) -> Self:
+        """The rows whose key is at most the cutoff."""
         chosen = np.flatnonzero(self.keys <= cutoff)
         if len(chosen) == len(self.keys):
             return self
@@ -35,7 +36,7 @@ class Draw(NamedTuple):
 
 
 def _pruned(category: Category) -> Category:
-    """A few rows must not keep all their block's levels alive."""
+    """Without the levels that no row has, if they are many: they would take up memory."""
     if len(category.levels) <= 2 * len(category.codes):
         return category
     present, codes = np.unique(category.codes, return_inverse=True)
@@ -65,6 +66,7 @@ class Sample:
         return Draw(np.concatenate(keys), np.concatenate(groups), Rows.joined(rows))
 
     def _trim(self) -> None:
+        """Drops all but the `size` rows with the smallest keys."""
         keys = np.concatenate([draw.keys for draw in self.draws])
         if len(keys) > self.size:
             self.cutoff = float(np.partition(keys, self.size - 1)[self.size - 1])

@@ -12,12 +12,13 @@ from gdfit.common.rows import Indices
 class Nesting:
     """The cluster of each level, for as long as no level has been seen in two."""
 
-    size: int  # of the category
+    size: int  # the category's count of levels
     waiting: list[tuple[Indices, Indices]]  # some rows' levels and clusters
-    _homes: Indices | None = None  # by level; -1 for one that has not been seen
+    _homes: Indices | None = None  # each level's cluster; -1 for one that has not been seen
     _is_broken: bool = False
 
     def merge(self, other: Self) -> None:
+        """Adds other rows."""
         self._is_broken |= other._is_broken
         self.waiting += other.waiting
         if other._homes is not None:
@@ -27,6 +28,7 @@ class Nesting:
 
     @property
     def holds(self) -> bool:
+        """Whether no level has been seen in two clusters."""
         self._settle()
         return not self._is_broken
 

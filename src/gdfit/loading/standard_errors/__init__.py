@@ -1,0 +1,1 @@
+"""The pass for robust and clustered standard errors."""
