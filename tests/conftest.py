@@ -53,8 +53,8 @@ def small_blocks(monkeypatch):
     """Makes a table of a few hundred rows behave as a huge one does."""
 
     def use(block_bytes=512, sample_rows=50):
-        monkeypatch.setattr("gdfit.reading.formats.text.BLOCK_BYTES", block_bytes)
-        monkeypatch.setattr("gdfit.reading.formats.typed.BLOCK_CELLS", block_bytes // 8)
+        monkeypatch.setattr("gdfit.reading.formats.stream.BLOCK_BYTES", block_bytes)
+        monkeypatch.setattr("gdfit.reading.formats.batches.BLOCK_CELLS", block_bytes // 8)
         monkeypatch.setattr("gdfit.loading.tallying.sample.SAMPLE_ROWS", sample_rows)
 
     return use

@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose
 from support import assert_same_figures, figures, least_squares, random_frame, values
 
 import gdfit
-from gdfit.reading.formats.text_piece import TextPiece
+from gdfit.reading.formats.text import TextShard
 
 ODD = """| |NA|nan|-nan|nan(1)|inf|1e999|1e200|+1|1.|.5|1e|0x10|1_0|1d3| 2 |"3"| "3"|"3" |"3|3"|\
 ""|"a,b"|"a\nb"|"a""b"|#|# x|#N/A|1,2|\u22121|\t4|\ufeff5|5\x00|"\n"|level a |true"""
@@ -35,7 +35,7 @@ def test_fast_and_general_parsers_agree_on_damaged_files(table, small_blocks, mo
     fast = outcome(path, **options)
     small_blocks(chance.randrange(40, 400), sample_rows=1000)
     assert outcome(path, **options) == fast
-    monkeypatch.setattr("gdfit.reading.formats.text_piece.parse_fast", lambda *_: None)
+    monkeypatch.setattr("gdfit.reading.formats.text.parse_fast", lambda *_: None)
     assert outcome(path, **options) == fast
 
 
@@ -46,7 +46,7 @@ def test_ordinary_files_take_the_fast_path(table, monkeypatch, separator, end):
     frame.insert(0, "note", [f'#{n}: "one",\ntwo' for n in range(300)])
     frame.loc[5, "c0"] = None
     path = table(frame.to_csv(index=False, sep=separator, lineterminator=end, na_rep="NA"))
-    monkeypatch.delattr(TextPiece, "_parse_general")
+    monkeypatch.delattr(TextShard, "_parse_general")
     assert gdfit.fit(path, missing="drop").rows == 299
 
 

@@ -28,8 +28,8 @@ LOOPBACK = {
 
 @pytest.fixture(autouse=True)
 def small_parts(monkeypatch):
-    monkeypatch.setattr("gdfit.reading.formats.text.PART_BYTES", 2**13)
-    monkeypatch.setattr("gdfit.reading.formats.typed.PART_CELLS", 2**14)
+    monkeypatch.setattr("gdfit.reading.formats.stream.PART_BYTES", 2**13)
+    monkeypatch.setattr("gdfit.reading.formats.batches.PART_CELLS", 2**14)
 
 
 @pytest.fixture(scope="module")
@@ -86,7 +86,7 @@ def test_same_results_and_errors_as_threads(client, frame, tmp_path):
     ids=["robust", "absorbed", "refined"],
 )
 def test_further_passes_give_what_they_give_on_threads(client, table, monkeypatch, options):
-    monkeypatch.setattr("gdfit.reading.formats.text.PART_BYTES", 2**19)
+    monkeypatch.setattr("gdfit.reading.formats.stream.PART_BYTES", 2**19)
     path = table(panel(0, rows=24_000, people=900).to_csv(index=False))
     found = gdfit.fit(path, scheduler=client.scheduler.address, **options)
     assert_same_figures(figures(found), figures(gdfit.fit(path, **options)))

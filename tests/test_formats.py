@@ -304,7 +304,7 @@ def test_order_shards_format_and_names_change_nothing(table, small_blocks, monke
     chance, frame = random.Random(seed), troubled_frame(seed)
     expected = outcome(table(as_csv(frame)))
     small_blocks(chance.choice([600, 5000, 2**20]), sample_rows=1000)
-    monkeypatch.setattr("gdfit.reading.formats.shard.HEAD_ROWS", 50)
+    monkeypatch.setattr("gdfit.reading.opening.HEAD_ROWS", 50)
     if chance.random() < 0.5:
         frame = frame.sample(frac=1, random_state=seed)
     frame = frame[chance.sample(list(frame.columns), frame.shape[1])]

@@ -36,6 +36,8 @@ CLOSINGS = [
     [("", "sum")],
     [("Insgesamt", "sum"), ("Schnitt", "mean"), ("Max", "max")],
     [("level a", "mean")],
+    [("", "min"), ("", "max"), ("", "sum")],
+    [("Höchst", "max"), ("Total", "sum"), ("", "mean")],
 ]
 
 
@@ -73,6 +75,24 @@ def test_the_centre_points_of_an_experiment_are_kept(table):
     assert gdfit.fit(pd.DataFrame(rows, columns=["a", "b", "y"])).rows == 9
 
 
+@pytest.mark.parametrize("rows", [["sum"], ["sum", "min"], ["min", "max", "sum"]])
+@pytest.mark.parametrize("summed", ["all rows", "those with a weight"])
+def test_closing_rows_beside_rows_of_weight_0(table, summed, rows):
+    frame = random_frame(1, 60, 2).round(2).assign(w=[1, 2, 0] * 20)
+    closing = (frame if summed == "all rows" else frame[frame["w"] > 0]).agg(rows)
+    whole = pd.concat([frame, closing])
+    for origin in (whole, table(whole.to_csv(index=False))):
+        result = gdfit.fit(origin, "y", weight="w")
+        assert result.theta == gdfit.fit(frame, "y", weight="w").theta
+        assert f"Skipped {len(rows)} closing row" in result.reading
+
+
+def test_a_subtotal_of_weight_0_takes_no_rows_with_it():
+    frame = random_frame(1, 60, 2).round(2).assign(w=1)
+    subtotal = frame[:57].agg(["sum"]).assign(w=0)
+    assert gdfit.fit(pd.concat([frame[:57], subtotal, frame[57:]]), "y", weight="w").rows == 60
+
+
 def test_a_closing_row_of_sums_and_means():
     frame = random_frame(1, 60, 2)
     closing = frame.agg({"c0": "mean", "c1": "mean", "y": "sum"}).round(3).to_frame().T
@@ -82,7 +102,7 @@ def test_a_closing_row_of_sums_and_means():
 def test_pandas_description_below_its_table(table):
     frame = random_frame(1, 60, 2).rename(index="row {}".format)
     path = table(pd.concat([frame, frame.describe()]).to_csv())
-    assert last_fix(refused(path)) == {"footer": 8}
+    assert gdfit.fit(path).theta == gdfit.fit(frame).theta
 
 
 def test_a_firm_called_total(table):

@@ -1,264 +1,248 @@
-"""Turns parsed pieces into a block of rows, and gathers the evidence that checks the plan."""
+"""Turns parsed columns into a block of rows, and gathers the evidence that checks the plan."""
 
-from bisect import bisect_right
-from dataclasses import dataclass, replace
-from itertools import accumulate, groupby
+from contextlib import suppress
 
 import numpy as np
+import pyarrow as pa
 
+from gdfit.common.errors import GdfitError
 from gdfit.common.rows import MAX_MAGNITUDE, MISSING_LEVEL, Category, Flags, Floats, Indices, Rows
 from gdfit.reading.cells.arrays import arrow_of, empty_matrix
 from gdfit.reading.cells.dates import are_compact, could_be_compact
-from gdfit.reading.evidence import ID_SAMPLE, MAX_EXACT, Evidence, Example, Spot, few
+from gdfit.reading.evidence import ID_SAMPLE, MAX_EXACT, Evidence, Sighting, Spot, few
 from gdfit.reading.formats.shard import Parsed
-from gdfit.reading.jobs import Cut, parse_job
-from gdfit.reading.judging.closing import TAIL_ROWS, Ending, merge_endings
-from gdfit.reading.judging.codes import are_codes
+from gdfit.reading.judging.closing import add_endings, endings_of
+from gdfit.reading.judging.codes import are_codes, without_end_codes
+from gdfit.reading.parsing import joined, parse
 from gdfit.reading.plan import Plan
-from gdfit.reading.values import read_cells, words_among
+from gdfit.reading.values import read_cells, undecoded, words_among
 
 
-@dataclass(frozen=True)
-class Origin:
-    """Where the rows of a block came from."""
+class Block:
+    """A run of checked rows, which is what a scan maps."""
 
-    starts: list[Spot]  # of each piece
-    edges: list[int]  # the block's first row from each piece, and then its count of rows
+    def __init__(self, plan: Plan, parsed: Parsed, first_row: int) -> None:
+        """`first_row` is the count of the table's rows before these."""
+        checker = _Checker(plan, parsed)
+        self.rows, self._kept = checker.check()
+        self.positions = first_row + self._kept  # in the whole table, where dropped rows count too
+        self.evidence = checker.evidence
+        self._plan, self._parsed = plan, parsed
 
-    def spot(self, row: int) -> Spot:
-        """Of one of the block's rows, dropped ones counted."""
-        piece = bisect_right(self.edges, row) - 1
-        return self.starts[piece]._replace(row=row - self.edges[piece])
+    def place(self, row: int) -> str:
+        """Where a row stands, such as "file.csv, line 13"."""
+        piece, row = self._parsed.locate(int(self._kept[row]))
+        return piece.shard.place(piece.start, row, self._plan)
 
-
-@dataclass(frozen=True)
-class Checked:
-    """A block: the rows that are kept, and what all of its rows showed."""
-
-    rows: Rows
-    kept: Indices  # their positions among all of the block's rows
-    evidence: Evidence
-    sound: bool  # False if the plan cannot read the block, whose rows are then of no use
-    origin: Origin
-    cuts: list[Cut]  # only for predictions, which copy the rows' text
-    size: int
-    share: float
-
-
-def read_job(plan: Plan, job: list[Cut]) -> list[Checked]:
-    """The job's rows, as one block wherever that can be."""
-    return [_Checker(plan, parsed, cuts).checked() for parsed, cuts in parse_job(plan, job)]
+    def texts(self) -> list[pa.Array]:
+        """All columns as they were written, in the order of the header. For `read_like` only."""
+        plan = self._plan.as_text()
+        found = joined(parse(plan, [origin.piece for origin in self._parsed.origins]))
+        texts = [found.texts[at] for at in plan.columns]
+        for cells in texts:
+            if (garbled := undecoded(cells)) is not None:
+                place = self.place(int(garbled.argmax()))
+                message = f"{place}: the text is in another encoding. Name it"
+                raise GdfitError(message, encoding="NAME")
+        return texts
 
 
 class _Checker:
-    """The steps from the columns of one block to its rows."""
+    """The steps from the columns of one block to its rows. Each leaves evidence."""
 
-    def __init__(self, plan: Plan, parsed: Parsed, cuts: list[Cut]) -> None:
-        self.plan, self.parsed, self.cuts = plan, parsed, cuts
-        starts = [Spot(cut.member.index, cut.piece.extent.start, 0) for cut in cuts]
-        self.origin = Origin(starts, list(accumulate(parsed.counts, initial=0)))
-        self.evidence = evidence = Evidence.none(len(plan.roles.columns))
-        evidence.rows, evidence.skipped = parsed.count, parsed.skipped
-        evidence.misfits, evidence.first_misfit = len(parsed.faults), next(iter(parsed.faults), "")
-        self.kept: Indices = np.arange(parsed.count)
+    def __init__(self, plan: Plan, parsed: Parsed) -> None:
+        self.plan, self.all_rows = plan, parsed
+        self.evidence = Evidence(len(plan.roles.columns))
+        # Rows of weight 0 go before all else, so that nothing in them has any effect.
+        self.weighted: Indices = np.arange(parsed.rows)
+        if plan.weight is not None and not plan.keeps_all_rows:
+            self.weighted = np.flatnonzero(self._as_written(plan.weight) != 0)
+        self.parsed = _taken(parsed, self.weighted)
+        # Each number column's line in a matrix. Those in use come first, and so need no copy.
+        watched = (at for at, column in plan.columns.items() if column.reads in ("number", "date"))
+        self.order = list(dict.fromkeys([*plan.numbers.values(), *watched]))
+        self.line = {at: line for line, at in enumerate(self.order)}
         self.categories: dict[int, Category] = {}
         self.gaps: dict[int, Flags] = {}
         self.odd: dict[int, Flags] = {}
-        # The columns that hold numbers: those in use first, so that they need no copy.
-        watched = (at for at, column in plan.columns.items() if column.reads in ("number", "date"))
-        self.order = list(dict.fromkeys([*plan.numbers.values(), *watched]))
 
-    def checked(self) -> Checked:
-        plan = self.plan
-        if plan.weight is not None:
-            self._drop_weightless(plan.weight)
+    def check(self) -> tuple[Rows, Indices]:
+        """The rows that are kept, and which of all the block's rows those are."""
+        plan, evidence = self.plan, self.evidence
         numbers = self._read_columns()
-        sums = self._check_numbers(numbers)
+        low, high = self._check_numbers(numbers)
+        if not plan.keeps_all_rows:
+            self._record_ranges(numbers, low, high)
         if plan.footer is None:
-            self._record_endings(numbers, sums)
+            self._record_endings(numbers)
         categories = {name: self.categories[at] for name, at in plan.categories.items()}
-        rows = Rows(list(plan.numbers), numbers[: len(plan.numbers)], categories)
-        if (keep := self._rows_to_keep()) is not None:
-            rows, self.kept = rows.take(keep), self.kept[keep]
-        self.evidence.kept = len(rows)
-        return Checked(
-            rows,
-            self.kept,
-            self.evidence,
-            self._is_sound(),
-            self.origin,
-            self.cuts if plan.missing == "keep" else [],
-            sum(cut.piece.extent.size for cut in self.cuts),
-            sum(cut.piece.extent.share for cut in self.cuts),
+        rows, kept = (
+            Rows(list(plan.numbers), numbers[: len(plan.numbers)], categories),
+            self.weighted,
         )
+        if (complete := self._complete_rows()) is not None:
+            rows, kept = rows.take(complete), kept[complete]
 
-    def _drop_weightless(self, at: int) -> None:
-        """Before all else, so that nothing in a row of weight 0 has any effect."""
-        parsed = self.parsed
+        evidence.rows, evidence.kept = self.all_rows.rows, len(rows)
+        for origin in self.all_rows.origins:
+            evidence.skipped.update(origin.skipped)
+            evidence.misfits += origin.misfits
+            evidence.first_misfit = evidence.first_misfit or origin.first_misfit
+        evidence.is_readable = self._is_readable()
+        return rows, kept
+
+    def _as_written(self, at: int) -> Floats:
+        """A number column in all rows, even those of weight 0, with no checks."""
+        parsed = self.all_rows
         if at in parsed.plain:
-            weights = parsed.numbers[list(parsed.plain).index(at)]
-        else:
-            weights = np.asarray(read_cells(parsed.texts[at], self.plan.columns[at]).numbers)
-        if (weights == 0).any():
-            self.kept = np.flatnonzero(weights != 0)
-            texts = {at: cells.take(arrow_of(self.kept)) for at, cells in parsed.texts.items()}
-            self.parsed = replace(parsed, numbers=parsed.numbers.take(self.kept, 1), texts=texts)
+            return np.asarray(parsed.numbers[list(parsed.plain).index(at)])
+        return np.asarray(read_cells(parsed.texts[at], self.plan.columns[at]).numbers)
 
     def _read_columns(self) -> Floats:
-        """Reads the columns that came as text, and returns all the numbers."""
+        """Reads the columns that came as text, and returns the matrix of all numbers."""
         parsed = self.parsed
-        line_of = {at: line for line, at in enumerate(self.order)}
         numbers = parsed.numbers
         if list(parsed.plain) != self.order:
-            numbers = empty_matrix(len(self.order), parsed.count)
-            numbers[[line_of[at] for at in parsed.plain]] = parsed.numbers
+            numbers = empty_matrix(len(self.order), parsed.rows)
+            numbers[[self.line[at] for at in parsed.plain]] = parsed.numbers
         for at, cells in parsed.texts.items():
             values = read_cells(cells, self.plan.columns[at])
             self.evidence.profiles[at] = values.profile
             if values.numbers is not None:
-                numbers[line_of[at]] = values.numbers
-            if values.category is not None:
-                self.categories[at] = values.category
-                if MISSING_LEVEL in values.category.levels:
-                    gap = values.category.levels.index(MISSING_LEVEL)
-                    self._record_gaps(at, values.category.codes == gap)
+                numbers[self.line[at]] = values.numbers
+            if category := values.category:
+                self.categories[at] = category
+                if MISSING_LEVEL in category.levels:
+                    self.gaps[at] = category.codes == category.levels.index(MISSING_LEVEL)
             if values.odd is not None:
                 self.odd[at] = values.odd
             if values.doubtful is not None:
-                self._record_example(at, "doubtful", values.doubtful)
+                self.evidence.doubtful[at] = self._sighting(at, values.doubtful)
         for at, column in self.plan.columns.items():
-            if column.missing and column.reads == "number":
-                for code in column.codes:
-                    numbers[line_of[at], numbers[line_of[at]] == code] = np.nan
+            for word in column.missing if column.reads == "number" else ():
+                with suppress(ValueError):  # one that is a number goes by value: -999 is -999.0
+                    numbers[self.line[at], numbers[self.line[at]] == float(word)] = np.nan
         return numbers
 
-    def _check_numbers(self, numbers: Floats) -> Floats:
-        """Records each column's gaps, odd cells and range, and returns its sum, or NaN."""
+    def _check_numbers(self, numbers: Floats) -> tuple[Floats, Floats]:
+        """Records gaps, odd cells and negative weights, and returns the range of each line."""
         evidence, order = self.evidence, self.order
-        with np.errstate(invalid="ignore", over="ignore"):
-            sums: Floats = numbers.sum(axis=1)
-        low = np.fmin.reduce(numbers, axis=1, initial=np.inf)
-        high = np.fmax.reduce(numbers, axis=1, initial=-np.inf)
-        for line in np.flatnonzero(np.isnan(sums)).tolist():
-            gaps, odd = np.isnan(numbers[line]), self.odd.get(order[line])
-            self._record_gaps(order[line], gaps if odd is None else gaps & ~odd)
+        low, high = _ranges(numbers)
+        for line in np.flatnonzero(np.isnan(numbers).any(axis=1)).tolist():
+            is_odd = self.odd.get(order[line], np.False_)  # those are NaN too
+            self.gaps[order[line]] = np.isnan(numbers[line]) & ~is_odd
         for line in np.flatnonzero(np.maximum(-low, high) > MAX_MAGNITUDE).tolist():
-            huge = np.abs(numbers[line]) > MAX_MAGNITUDE
-            self.odd[order[line]] = huge | self.odd.get(order[line], False)
+            is_odd = self.odd.get(order[line], np.False_)
+            self.odd[order[line]] = is_odd | (np.abs(numbers[line]) > MAX_MAGNITUDE)
         for at, odd in self.odd.items():
-            self._record_odd(at, odd, numbers)
-            if at in order:  # odd cells are no part of the range or of the sum
-                line = order.index(at)
-                numbers[line, odd] = sums[line] = np.nan
-                low[line] = np.fmin.reduce(numbers[line], initial=np.inf)
-                high[line] = np.fmax.reduce(numbers[line], initial=-np.inf)
-
-        weight = self.plan.numbers.get(self.plan.roles.weight or "")
-        if weight is not None and low[order.index(weight)] < 0:
-            negative = numbers[order.index(weight)] < 0
-            evidence.negative_weights = int(np.count_nonzero(negative))
-            self._record_example(weight, "negative", int(negative.argmax()))
-        rows = numbers.shape[1]
+            evidence.odd[at] = self._sighting(at, odd)._replace(words=self._words(at, odd))
+            if at in self.line:
+                line = self.line[at]
+                numbers[line, odd] = np.nan
+                low[line], high[line] = _ranges(numbers[line])
+        self.gaps = {at: gaps for at, gaps in self.gaps.items() if gaps.any()}
+        evidence.gaps = {at: self._sighting(at, gaps) for at, gaps in self.gaps.items()}
         for at, form in self.parsed.plain.items():
-            evidence.plain[at, form] = rows - evidence.gaps.get(at, 0)
-        if self.plan.missing != "keep":
-            self._record_ranges(numbers, low, high)
-        return sums
+            gaps = evidence.gaps[at].cells if at in self.gaps else 0
+            evidence.plain[at, form] = self.parsed.rows - gaps
+        weight = self.plan.weight
+        if weight is not None and low[self.line[weight]] < 0:
+            evidence.negative[weight] = self._sighting(weight, numbers[self.line[weight]] < 0)
+        return low, high
 
     def _record_ranges(self, numbers: Floats, low: Floats, high: Floats) -> None:
         """What tells measurements from dates, identifiers and codes for a missing value."""
-        evidence, order, columns = self.evidence, self.order, self.plan.columns
+        evidence, order = self.evidence, self.order
 
         def present(line: int) -> Floats:
-            values: Floats = numbers[line][~np.isnan(numbers[line])]
-            return values
+            return np.asarray(numbers[line][~np.isnan(numbers[line])])
 
         for line in np.flatnonzero(could_be_compact(low, high)).tolist():
             if are_compact(values := present(line)):
-                evidence.profile(order[line]).orders["ymd"] += len(values)
+                evidence.profiles[order[line]].orders["ymd"] += len(values)
         for line in np.flatnonzero(np.maximum(-low, high) > MAX_EXACT).tolist():
-            evidence.profile(order[line]).is_long = True
+            evidence.profiles[order[line]].is_long = True
         for line, at in enumerate(order):
-            if columns[at].may_be_id:
-                values = present(line)
-                if len(values) > ID_SAMPLE:
-                    values = np.partition(values, ID_SAMPLE)[:ID_SAMPLE]
-                evidence.profile(at).smallest = np.sort(values)
+            if self.plan.columns[at].may_be_id:
+                evidence.profiles[at].smallest = np.sort(present(line))[:ID_SAMPLE]
         for line in np.flatnonzero(are_codes(low) | are_codes(high)).tolist():
-            values = present(line)
-            # Codes are peeled off the ends, where alone they can be far from the rest.
-            for extreme in (np.min, np.max):
-                while len(values) and are_codes(code := extreme(values)):
-                    rest = values[values != code]
-                    evidence.codes[order[line], float(code)] = len(values) - len(rest)
-                    first = int((numbers[line] == code).argmax())
-                    self._record_example(order[line], repr(float(code)), first)
-                    values = rest
-            low[line], high[line] = values.min(initial=np.inf), values.max(initial=-np.inf)
+            rest, codes = without_end_codes(present(line))
+            low[line], high[line] = _ranges(rest)
+            for code in codes:
+                evidence.codes[order[line], code] = self._sighting(
+                    order[line], numbers[line] == code
+                )
         evidence.low[order], evidence.high[order] = low, high
 
-    def _record_gaps(self, at: int, gaps: Flags) -> None:
-        if count := int(np.count_nonzero(gaps)):
-            self.gaps[at] = gaps
-            self.evidence.gaps[at] = count
-            self._record_example(at, "gap", int(gaps.argmax()))
+    def _record_endings(self, numbers: Floats) -> None:
+        """The sums and the last rows of each shard, in the number columns that are in use."""
+        plan, parsed = self.plan, self.all_rows
+        summed = [at for name, at in plan.numbers.items() if name not in plan.roles.dates]
+        lines = [self.line[at] for at in summed]
+        counted = written = numbers[lines] if plan.roles.dates else numbers[: len(lines)]
+        if len(self.weighted) < parsed.rows:
+            counted = np.full((len(lines), parsed.rows), np.nan)
+            counted[:, self.weighted] = written
+            written = np.array([self._as_written(at) for at in summed])
+            written[np.abs(written) > MAX_MAGNITUDE] = np.nan
+        # A total may or may not take in the rows of weight 0.
+        views = [counted] if plan.weight is None else [counted, written]
+        endings = endings_of(parsed.origins, views, self.weighted)
+        add_endings(self.evidence.endings, (e for e in endings if e[0].shard not in plan.footers))
 
-    def _record_odd(self, at: int, odd: Flags, numbers: Floats) -> None:
-        profile, first = self.evidence.profile(at), int(odd.argmax())
-        profile.odd = int(np.count_nonzero(odd))
-        self._record_example(at, "odd", first)
-        if at in self.parsed.texts:
-            profile.odd_words = words_among(self.parsed.texts[at], odd)
-        else:
-            values = numbers[self.order.index(at), odd]
-            profile.odd_words = few(set(map(repr, np.unique(values).tolist())))
-
-    def _record_example(self, at: int, sort: str, row: int) -> None:
-        parsed, text = self.parsed, ""
+    def _sighting(self, at: int, flags: Flags) -> Sighting:
+        """Of the flagged cells of a column."""
+        parsed, row = self.parsed, int(flags.argmax())
         if at in parsed.texts:
             text = parsed.texts[at][row].as_py().strip()
-        elif sort in ("odd", "negative"):
-            text = f"{parsed.numbers[list(parsed.plain).index(at), row]:g}"
-        self.evidence.examples[at, sort] = Example(self.origin.spot(int(self.kept[row])), text)
+        else:
+            text = f"{self._as_written(at)[self.weighted[row]]:g}"
+        piece, row = self.all_rows.locate(int(self.weighted[row]))
+        return Sighting(
+            int(np.count_nonzero(flags)), Spot(piece.shard.index, piece.start, row), text
+        )
 
-    def _record_endings(self, numbers: Floats, sums: Floats) -> None:
-        """Each shard's sums and last rows, in the number columns that are in use."""
-        plan, cuts = self.plan, self.cuts
-        lines = [line for line, name in enumerate(plan.numbers) if name not in plan.roles.dates]
-        edges = np.searchsorted(self.kept, self.origin.edges).tolist()
-        for shard, group in groupby(range(len(cuts)), lambda piece: cuts[piece].member.index):
-            pieces = list(group)
-            first, last = pieces[0], pieces[-1]
-            values = numbers[:, edges[first] : edges[last + 1]]
-            totals, counts = sums, np.full(len(sums), values.shape[1])
-            if len(pieces) < len(cuts) or not np.isfinite(sums).all():
-                present = ~np.isnan(values)
-                totals, counts = np.where(present, values, 0).sum(axis=1), present.sum(axis=1)
-            starts, ends = cuts[first].piece.extent.is_first, cuts[last].piece.extent.is_last
-            tail = values[:, -TAIL_ROWS:][lines] if ends else None
-            ending = Ending(totals[lines], counts[lines], starts, tail, self.parsed.labelled[last])
-            if shard not in plan.footers:
-                merge_endings(self.evidence.endings, {shard: ending})
+    def _words(self, at: int, flags: Flags) -> set[str] | None:
+        """The different ones among the flagged cells of a column, if they are few."""
+        if at in self.parsed.texts:
+            return words_among(self.parsed.texts[at], flags)
+        return few(set(map(repr, np.unique(self._as_written(at)[self.weighted[flags]]).tolist())))
 
-    def _rows_to_keep(self) -> Indices | None:
-        """None if that is all of them."""
+    def _complete_rows(self) -> Indices | None:
+        """The rows that have no gap, or only gaps that are to be filled. None if all are kept."""
         plan = self.plan
-        costly = [
+        unfilled = [
             self.gaps[at]
             for name, at in plan.used.items()
             if at in self.gaps and not (plan.missing == "fill" and plan.fills(name))
         ]
-        if plan.missing == "keep" or not costly:
+        if plan.keeps_all_rows or not unfilled:
             return None
-        return np.flatnonzero(~np.logical_or.reduce(costly))
+        return np.flatnonzero(~np.logical_or.reduce(unfilled))
 
-    def _is_sound(self) -> bool:
+    def _is_readable(self) -> bool:
         plan, evidence = self.plan, self.evidence
         used = set(plan.used.values())
-        overflows = any(
+        has_too_many_levels = any(
             plan.columns[at].limits_levels and evidence.profiles[at].levels is None
             for at in plan.categories.values()
         )
-        refused_gaps = plan.missing == "error" and used & self.gaps.keys()
-        faults = evidence.misfits or evidence.negative_weights or used & self.odd.keys()
-        return not (overflows or refused_gaps or faults)
+        has_refused_gaps = plan.missing == "error" and used & evidence.gaps.keys()
+        has_faults = evidence.misfits or evidence.negative or used & evidence.odd.keys()
+        return not (has_too_many_levels or has_refused_gaps or has_faults)
+
+
+def _taken(parsed: Parsed, rows: Indices) -> Parsed:
+    """Some of the rows."""
+    if len(rows) == parsed.rows:
+        return parsed
+    texts = {at: cells.take(arrow_of(rows)) for at, cells in parsed.texts.items()}
+    return Parsed(parsed.plain, parsed.numbers.take(rows, 1), texts)
+
+
+def _ranges(numbers: Floats) -> tuple[Floats, Floats]:
+    """The least and the greatest value of each line, NaN aside."""
+    return (
+        np.fmin.reduce(numbers, axis=-1, initial=np.inf),
+        np.fmax.reduce(numbers, axis=-1, initial=-np.inf),
+    )

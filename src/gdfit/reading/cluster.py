@@ -1,42 +1,26 @@
 """Runs a scan on a Dask cluster. Workers read the files; only their results travel."""
 
 from collections.abc import Callable, Generator, Iterator
-from dataclasses import replace
 from functools import partial
 from itertools import accumulate
 from typing import TypeVar
 
 from gdfit.common.errors import GdfitError
 from gdfit.reading.connection import Connection
-from gdfit.reading.jobs import request_for
-from gdfit.reading.opening import Member, Opened
+from gdfit.reading.formats.shard import Shard
+from gdfit.reading.opening import Opened
+from gdfit.reading.parsing import FULL, gathered
 from gdfit.reading.plan import Plan
 from gdfit.reading.progress import progress_bar
 from gdfit.reading.scan import Scanned
 
 T = TypeVar("T")
-Part = list[Member]
-
-_FULL_LOAD = 0.7  # the parts of a large shard are a little under or over 1
+Part = list[Shard]  # one task's share: some of a large shard, or several small ones
 
 
 def _count(plan: Plan, part: Part) -> int | None:
-    counts = [member.shard.count(request_for(plan, member)) for member in part]
+    counts = [shard.count(plan) for shard in part]
     return None if None in counts else sum(filter(None, counts))
-
-
-def _parts(members: list[Member], carefully: bool) -> list[Part]:
-    """Large shards cut up, and small ones put together."""
-    parts: list[Part] = []
-    load = _FULL_LOAD
-    for member in members:
-        for at, shard in enumerate(member.shard.parts(carefully)):
-            if load >= _FULL_LOAD or at > 0:
-                parts.append([])
-                load = 0
-            parts[-1].append(replace(member, shard=shard))
-            load += shard.load
-    return parts
 
 
 class Cluster:
@@ -54,19 +38,20 @@ class Cluster:
     def scan(
         self, plan: Plan, task: Callable[[Part, int], Scanned[T]]
     ) -> Generator[Scanned[T], None, None]:
-        """What each part gives, in table order."""
+        """What `task(part, first_row)` gives for each part, in table order."""
         with Connection(self._address, self._table.files) as connection:
             if not self._parts:
-                self._cut(connection, plan)
+                self._split(connection, plan)
             with progress_bar(self._table.name, partial(len, self._parts)) as advance:
                 for result in self._results(connection, task, 0):
                     advance(1)
                     yield result
 
-    def _cut(self, connection: Connection, plan: Plan) -> None:
+    def _split(self, connection: Connection, plan: Plan) -> None:
         """A row's fold depends on its position, so a part must know how many rows come before."""
         for carefully in (False, True):
-            self._parts = _parts(self._table.members, carefully)
+            shards = (one for shard in self._table.shards for one in shard.split(carefully))
+            self._parts = list(gathered(shards, lambda shard: shard.load(), FULL))
             counted = [(part,) for part in self._parts[:-1]]
             counts = list(connection.map(partial(_count, plan), counted))
             if None not in counts:
@@ -76,9 +61,10 @@ class Cluster:
     def _results(
         self, connection: Connection, task: Callable[[Part, int], Scanned[T]], first: int
     ) -> Iterator[Scanned[T]]:
+        """Of the parts from the `first` on. Those that were told a wrong position are run again."""
         starts = list(accumulate(self._counts, initial=0))
         tasks = list(zip(self._parts, starts, strict=False))[first:]
-        misplaced = None  # the first part that was told a wrong position
+        misplaced = None  # the first such part
         for at, result in enumerate(connection.map(task, tasks), first):
             if misplaced is None:
                 yield result

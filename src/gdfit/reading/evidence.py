@@ -1,34 +1,37 @@
-"""What a scan learns about a table. It adds up over blocks to the same result in any order."""
+"""What a scan learns about a table. It adds up to the same, however the rows fall into blocks."""
 
-from collections import Counter
-from dataclasses import dataclass, field
+from collections import Counter, defaultdict
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import NamedTuple, Self, TypeVar
 
 import numpy as np
 
 from gdfit.common.rows import MAX_LEVELS, Floats
 from gdfit.reading.cells.forms import Form, marker_key
-from gdfit.reading.judging.closing import Ending, merge_endings
+from gdfit.reading.judging.closing import Endings, add_endings
+
+K = TypeVar("K")
 
 FEW_WORDS = 10  # so many different words in a number column can still be named one by one
-MAX_EXACT = 2**53 - 1
+MAX_EXACT = 2**53 - 1  # past this, a float loses the last digits of a whole number
 ID_SAMPLE = 2000  # of a column's smallest values, which show whether its values repeat
 
 
 class Spot(NamedTuple):
     """Where a row stands. Its line is worked out only if a message needs it."""
 
-    shard: int
-    piece: int  # the piece's start
+    shard: int  # the index
+    piece: int  # the start
     row: int
 
 
-class Example(NamedTuple):
-    """The first cell of its sort."""
+class Sighting(NamedTuple):
+    """The cells of one sort in a column, such as its gaps: how many, and the first of them."""
 
+    cells: int
     spot: Spot
-    text: str = ""
+    text: str
+    words: set[str] | None = None  # for odd cells: the different ones, if they are few
 
 
 def few(words: set[str]) -> set[str] | None:
@@ -36,27 +39,28 @@ def few(words: set[str]) -> set[str] | None:
     return words if len(words) <= FEW_WORDS else None
 
 
-@dataclass
+def united(ours: set[str] | None, theirs: set[str] | None) -> set[str] | None:
+    """The words of both, or None if they are too many to name."""
+    return None if ours is None or theirs is None else few(ours | theirs)
+
+
 class Profile:
     """What the cells of one column look like. It is judged only once nothing more is added."""
 
-    forms: Counter[Form] = field(default_factory=Counter)
-    levels: Counter[str] | None = field(default_factory=Counter)  # None past MAX_LEVELS
-    words: set[str] | None = field(default_factory=set)  # cells that are no number, if few
-    odd: int = 0  # cells that the plan cannot read
-    odd_words: set[str] | None = field(default_factory=set)
-    orders: Counter[str] = field(default_factory=Counter)  # real dates, read in each order
-    is_long: bool = False  # has numbers past MAX_EXACT, of which floats lose the last digits
-    smallest: Floats = field(default_factory=lambda: np.empty(0))
+    def __init__(self, forms: Counter[Form] | None = None) -> None:
+        self.forms = Counter() if forms is None else forms
+        self.levels: Counter[str] | None = Counter()  # None past MAX_LEVELS
+        self.words: set[str] | None = set()  # the cells that are no number, if they are few
+        self.orders: Counter[str] = Counter()  # how many cells are real dates, read in each order
+        self.is_long = False  # whether it has numbers past MAX_EXACT
+        self.smallest: Floats = np.empty(0)  # sorted; only for what may be an identifier
 
     def add(self, other: Self) -> None:
         """Takes in the profile of more rows."""
         self.forms.update(other.forms)
         self.orders.update(other.orders)
-        self.odd += other.odd
         self.is_long |= other.is_long
-        self.words = _united(self.words, other.words)
-        self.odd_words = _united(self.odd_words, other.odd_words)
+        self.words = united(self.words, other.words)
         if self.levels is not None and other.levels is not None:
             self.levels.update(other.levels)
         if other.levels is None or len(self.levels or ()) > MAX_LEVELS:
@@ -65,12 +69,11 @@ class Profile:
             self.smallest = np.sort(np.concatenate([self.smallest, other.smallest]))[:ID_SAMPLE]
 
     def count(self, kind: str) -> int:
-        """How many cells are of one kind."""
+        """How many cells have a form of one kind."""
         return self._kinds.get(kind, 0)
 
     @cached_property
     def _kinds(self) -> dict[str, int]:
-        # The rules ask this many times for each of a thousand columns, once the profile is whole.
         kinds: dict[str, int] = {}
         for form, count in self.forms.items():
             kinds[form.kind] = kinds.get(form.kind, 0) + count
@@ -87,58 +90,63 @@ class Profile:
         return {form: count for form, count in self.forms.items() if form.kind == "number"}
 
     @property
+    def bare_numbers(self) -> int:
+        """How many cells are numbers without a unit."""
+        return sum(count for form, count in self.numbers.items() if not form.text)
+
+    @property
     def markers(self) -> set[str]:
         """The markers such as NA that occur, in lower case."""
         return {marker_key(form.text) for form in self.forms if form.kind == "gap"} - {""}
 
 
-def _united(ours: set[str] | None, theirs: set[str] | None) -> set[str] | None:
-    return None if ours is None or theirs is None else few(ours | theirs)
-
-
-@dataclass
 class Evidence:
     """What some rows showed. Columns go by their positions in the table."""
 
-    low: Floats  # of each column, leaving aside extremes that look like codes
-    high: Floats
-    rows: int = 0
-    kept: int = 0
-    negative_weights: int = 0
-    profiles: dict[int, Profile] = field(default_factory=dict)
-    plain: Counter[tuple[int, Form]] = field(default_factory=Counter)  # cells read as plain numbers
-    gaps: Counter[int] = field(default_factory=Counter)
-    codes: Counter[tuple[int, float]] = field(default_factory=Counter)
-    misfits: int = 0  # lines of another width than the table's
-    first_misfit: str = ""
-    skipped: Counter[str] = field(default_factory=Counter)
-    endings: dict[int, Ending] = field(default_factory=dict)  # by shard
-    examples: dict[tuple[int, str], Example] = field(default_factory=dict)  # by column and sort
+    def __init__(self, width: int) -> None:
+        """That of no rows."""
+        self.rows = self.kept = 0
+        self.is_readable = True  # if not, the plan has failed, and the rows are of no use
+        self.skipped: Counter[str] = Counter()  # lines that are no rows
+        self.misfits, self.first_misfit = 0, ""  # lines of another width than the table's
+        self.endings: Endings = {}
 
-    @classmethod
-    def none(cls, width: int) -> Self:
-        """The evidence of no rows."""
-        return cls(np.full(width, np.inf), np.full(width, -np.inf))
+        self.profiles: defaultdict[int, Profile] = defaultdict(Profile)
+        # The cells of plain columns, which are counted here because a profile for each is slow.
+        self.plain: Counter[tuple[int, Form]] = Counter()
+        # The range of each column, leaving aside the `codes` at its ends.
+        self.low, self.high = np.full(width, np.inf), np.full(width, -np.inf)
 
-    def profile(self, column: int) -> Profile:
-        """The column's profile, which starts empty."""
-        if column not in self.profiles:
-            self.profiles[column] = Profile()
-        return self.profiles[column]
+        self.gaps: dict[int, Sighting] = {}
+        self.odd: dict[int, Sighting] = {}  # cells that the plan cannot read
+        self.doubtful: dict[int, Sighting] = {}  # cells with two readings: 1,234 or 01/02/03
+        self.negative: dict[int, Sighting] = {}  # weights
+        self.codes: dict[tuple[int, float], Sighting] = {}  # such as -999, by column and value
 
-    def add(self, other: Self) -> None:
+    def add(self, later: Self) -> None:
         """Takes in the evidence of the rows that follow."""
-        self.low, self.high = np.fmin(self.low, other.low), np.fmax(self.high, other.high)
-        self.rows += other.rows
-        self.kept += other.kept
-        self.negative_weights += other.negative_weights
-        for column, profile in other.profiles.items():
-            self.profile(column).add(profile)
-        self.plain.update(other.plain)
-        self.gaps.update(other.gaps)
-        self.codes.update(other.codes)
-        self.misfits += other.misfits
-        self.first_misfit = self.first_misfit or other.first_misfit
-        self.skipped.update(other.skipped)
-        merge_endings(self.endings, other.endings)
-        self.examples = other.examples | self.examples
+        self.rows += later.rows
+        self.kept += later.kept
+        self.is_readable &= later.is_readable
+        self.skipped.update(later.skipped)
+        self.misfits += later.misfits
+        self.first_misfit = self.first_misfit or later.first_misfit
+        add_endings(self.endings, later.endings.items())
+        for at, profile in later.profiles.items():
+            self.profiles[at].add(profile)
+        self.plain.update(later.plain)
+        self.low, self.high = np.fmin(self.low, later.low), np.fmax(self.high, later.high)
+        _add_sightings(self.gaps, later.gaps)
+        _add_sightings(self.odd, later.odd)
+        _add_sightings(self.doubtful, later.doubtful)
+        _add_sightings(self.negative, later.negative)
+        _add_sightings(self.codes, later.codes)
+
+
+def _add_sightings(sightings: dict[K, Sighting], later: dict[K, Sighting]) -> None:
+    for key, more in later.items():
+        if first := sightings.get(key):
+            words = united(first.words, more.words)
+            sightings[key] = first._replace(cells=first.cells + more.cells, words=words)
+        else:
+            sightings[key] = more

@@ -4,17 +4,23 @@ import codecs
 import os
 import re
 from collections import Counter
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 from gdfit.common.errors import GdfitError
 from gdfit.common.names import listing, tidy
 from gdfit.common.params import Reading
 from gdfit.reading.formats.encodings import with_encoding, with_encodings
 from gdfit.reading.formats.folder import START_BYTES, Listed, list_sources
-from gdfit.reading.formats.shard import Misjudged, Shard, Types, head_rows
+from gdfit.reading.formats.shard import Misjudged, Shard, Types
 from gdfit.reading.formats.source import Source
 from gdfit.reading.formats.text import TextShard
+
+# The first plan is made from the table's head: this many rows, or fewer in a wide table.
+HEAD_ROWS = 2000
+_HEAD_CELLS = 50_000
+_MIN_HEAD_ROWS = 50
 
 # Each format but delimited text, by how its files start.
 _FORMATS = {
@@ -26,26 +32,15 @@ _FORMATS = {
 }
 
 
-@dataclass(frozen=True)
-class Member:
-    """A shard, or a part of one, as its table sees it."""
-
-    index: int  # among the table's shards
-    shard: Shard
-    positions: list[int]  # of each of the table's columns in the shard; -1 for a partition's
-    partition: list[str]  # the values of the table's first columns, from the shard's folders
-
-
-@dataclass(frozen=True)
-class Opened:
+class Opened(NamedTuple):
     """A table whose columns are known, though not yet what they hold."""
 
     name: str
-    files: list[Path]
+    shards: list[Shard]
     header: list[str] | None
     head: list[list[str]]  # the first cells of each column
     types: Types
-    members: list[Member]
+    files: list[Path]
     empty_files: int
 
     @property
@@ -61,36 +56,30 @@ class Opened:
     @property
     def separator(self) -> str:
         """That of the first text file; empty if there is none."""
-        return next(filter(None, (member.shard.separator for member in self.members)), "")
+        return next((shard.separator for shard in self.shards if shard.separator), "")
 
     def size(self) -> int | None:
-        """In the units of its pieces, for a progress bar."""
-        sizes = [member.shard.size for member in self.members]
+        """In the units of its pieces, for a progress bar; None if that is not known."""
+        sizes = [shard.size() for shard in self.shards]
         return None if None in sizes else sum(filter(None, sizes))
-
-    @property
-    def description(self) -> str:
-        """How the table is written, in a few words."""
-        count = [f"{len(self.members)} files"] if len(self.members) > 1 else []
-        return ", ".join(filter(None, [*count, self.members[0].shard.description]))
 
 
 def open_table(origin: object, reading: Reading, thoroughly: bool = False) -> Opened:
-    """Judges each file by its start, or `thoroughly`, by all of it."""
+    """Judges each file's encoding and columns by its start, or `thoroughly`, by all of it."""
     if not isinstance(origin, str | os.PathLike):
         from gdfit.reading.formats.frames import frame_shard
 
         shard = frame_shard(origin)
-        return _as_one(shard.name, [], [(shard, {})], 0)
-    found = list_sources(Path(origin))
-    filled = [file for file in found if not _is_empty(file.start)]
-    if not filled:
-        raise GdfitError(f"{os.fspath(origin)} is empty; save the table again")
-    paths = dict.fromkeys(file.source.content for file in filled)
-    files = [path for path in paths if isinstance(path, Path)]
+        return _as_table(shard.name, [shard], [], [], 0)
+    name, found = os.fspath(origin), list_sources(Path(origin))
+    files = [file for file in found if not _is_empty(file.start)]
+    if not files:
+        raise GdfitError(f"{name} is empty; save the table again")
     try:
-        shards = _shards(filled, reading, thoroughly)
-        return _as_one(os.fspath(origin), files, shards, len(found) - len(filled))
+        shards = list(_shards(files, reading, thoroughly))
+        keys = _partitioned(shards, files)
+        paths = dict.fromkeys(Path(str(file.source.content)) for file in files)
+        return _as_table(name, shards, keys, list(paths), len(found) - len(files))
     except Misjudged:
         return open_table(origin, reading, thoroughly=True)
 
@@ -105,9 +94,7 @@ def _format(file: Listed) -> str:
     return next((name for name, magic in _FORMATS.items() if magic.match(file.start)), "text")
 
 
-def _shards(
-    files: list[Listed], reading: Reading, thoroughly: bool
-) -> list[tuple[Shard, dict[str, str]]]:
+def _shards(files: list[Listed], reading: Reading, thoroughly: bool) -> Iterator[Shard]:
     formats = list(map(_format, files))
     texts = [file.source for file, kind in zip(files, formats, strict=True) if kind == "text"]
     if reading.encoding:
@@ -115,32 +102,30 @@ def _shards(
     elif thoroughly:
         texts = with_encodings(texts)
     decoded = iter(texts)
-    shards: list[tuple[Shard, dict[str, str]]] = []
-    model: TextShard | None = None  # finding a layout takes far longer than reading a small shard
+    model: TextShard | None = None  # finding a layout takes far longer than reading a small file
     for file, kind in zip(files, formats, strict=True):
-        shard: Shard | None
         if kind != "text":
-            shard = _open_as(kind, replace(file.source, guessed=not thoroughly), reading)
-        else:
-            source = next(decoded)
-            shard = model.twin(source, file.start) if model else None
-            if shard is None:
-                shard = TextShard.open(source, reading)
-                model = shard if len(file.start) > len(shard.preamble) else model
-        shards.append((shard, file.partition))
-    return shards
+            yield _open_as(kind, file.source._replace(guessed=not thoroughly), reading)
+            continue
+        source = next(decoded)
+        shard = model.twin(source, file.start) if model else None
+        if shard is None:
+            shard = TextShard(source, reading)
+            if len(file.start) > len(shard.preamble):  # a file without rows shows too little
+                model = shard
+        yield shard
 
 
 def _open_as(kind: str, source: Source, reading: Reading) -> Shard:
     if kind == "Parquet":
-        from gdfit.reading.formats.typed import ParquetShard
+        from gdfit.reading.formats.batches import ParquetShard
 
         return ParquetShard(source)
     if kind == "workbook":
         from gdfit.reading.formats.workbook import sheet_as_text
 
         text = Source(source.name, sheet_as_text(source, reading.sheet), guessed=False)
-        return TextShard.open(text, reading.replaced(separator="\t"))
+        return TextShard(text, reading.replaced(separator="\t"))
     if kind == "Stata":
         from gdfit.reading.formats.frames import stata_shard
 
@@ -150,60 +135,65 @@ def _open_as(kind: str, source: Source, reading: Reading) -> Shard:
     return JsonShard(array_as_lines(source) if kind == "JSON array" else source)
 
 
-def _as_one(
-    name: str, files: list[Path], shards: list[tuple[Shard, dict[str, str]]], empty_files: int
-) -> Opened:
-    first, partition = shards[0]
-    header = _names(first)
-    # A partition's columns come first, so that the last column is the same as in the files.
-    keys = [key for key in partition if key not in (header or [])]
+def _partitioned(shards: list[Shard], files: list[Listed]) -> list[str]:
+    """The columns that folders such as year=2024 add. Each shard is given its values of them."""
+    first, header = shards[0], _names(shards[0])
+    keys = [key for key in files[0].partition if key not in (header or [])]
     if keys and header is None:
         raise GdfitError(f"{first.name} has no header, which the files of a partition need")
-    members: list[Member] = []
-    for index, (shard, values) in enumerate(shards):
-        if values.keys() != partition.keys():
+    for shard, file in zip(shards, files, strict=True):
+        if file.partition.keys() != files[0].partition.keys():
             raise GdfitError(
                 f"{shard.name} and {first.name} are partitioned by different columns; "
                 "put all shards at the same depth"
             )
-        if members and shard.header and shard.header == members[-1].shard.header:
-            positions = members[-1].positions
+        shard.partition = [file.partition[key] for key in keys]
+    return keys
+
+
+def _as_table(
+    name: str, shards: list[Shard], keys: list[str], files: list[Path], empty_files: int
+) -> Opened:
+    """The `keys` of a partition come first, so that the last column is the same as in the files."""
+    for index, shard in enumerate(shards):
+        shard.index = index
+        if index and shard.header and shard.header == shards[index - 1].header:
+            shard.positions = shards[index - 1].positions
         else:
-            positions = [-1] * len(keys) + _positions(shard, first)
-        members.append(Member(index, shard, positions, [values[key] for key in keys]))
+            shard.positions = [-1] * len(keys) + _positions(shard, shards[0])
+    header = _names(shards[0])
     header = header and keys + header
-    return Opened(name, files, header, _head(members), _types(members), members, empty_files)
+    return Opened(name, shards, header, _head(shards), _types(shards), files, empty_files)
 
 
-def _head(members: list[Member]) -> list[list[str]]:
-    head: list[list[str]] = [[] for _ in members[0].positions]
-    wanted = head_rows(len(head))
-    for member in members:
+def _head(shards: list[Shard]) -> list[list[str]]:
+    head: list[list[str]] = [[] for _ in shards[0].positions]
+    wanted = max(_MIN_HEAD_ROWS, min(HEAD_ROWS, _HEAD_CELLS // max(len(head), 1)))
+    for shard in shards:
         if not head or len(head[0]) >= wanted:
             break
-        columns = member.shard.head(wanted - len(head[0]))
-        for at, position in enumerate(member.positions):
-            head[at] += (
-                columns[position] if position >= 0 else [member.partition[at]] * len(columns[0])
-            )
+        columns = shard.head(wanted - len(head[0]))
+        for at, own in enumerate(shard.positions):
+            head[at] += columns[own] if own >= 0 else [shard.partition[at]] * len(columns[0])
     return head
 
 
-def _types(members: list[Member]) -> Types:
-    """What the first shard states, by the table's positions. Text files state nothing."""
-    first = members[0]
-    types, shift = first.shard.types, len(first.partition)
-    all_typed = not any(member.shard.separator for member in members)
+def _types(shards: list[Shard]) -> Types:
+    """What the first shard states, by the table's positions. Most of it holds for no text file."""
+    types, shift = shards[0].types(), len(shards[0].partition)
+    if any(shard.separator for shard in shards):
+        types = Types(categories=types.categories, stored_index=types.stored_index)
     return Types(
-        {at + shift: form for at, form in types.forms.items() if all_typed},
+        {at + shift: form for at, form in types.forms.items()},
         {at + shift: levels for at, levels in types.categories.items()},
-        frozenset(at + shift for at in types.index),
-        frozenset(at + shift for at in types.quoted if all_typed),
-        types.marks if all_typed else frozenset(),
+        frozenset(at + shift for at in types.stored_index),
+        frozenset(at + shift for at in types.quoted),
+        types.decimal_marks,
     )
 
 
 def _names(shard: Shard) -> list[str] | None:
+    """Its header, without stray spaces and single quotes."""
     if shard.header is None:
         return None
     names = [re.sub(r"^'(.*)'$", r"\1", tidy(name)) for name in shard.header]
@@ -214,6 +204,7 @@ def _names(shard: Shard) -> list[str] | None:
 
 
 def _positions(shard: Shard, first: Shard) -> list[int]:
+    """Where a shard has each of the first shard's columns."""
     ours, theirs = _names(shard), _names(first)
     if ours == theirs and shard.width == first.width:
         return list(range(first.width))

@@ -1,70 +1,79 @@
 """A plan says how each column is read. It is a guess until a scan of the table confirms it."""
 
-from dataclasses import dataclass, field, replace
-from typing import Literal, Self
+from typing import Literal, NamedTuple
 
 from gdfit.common.rows import Roles
 from gdfit.reading.cells.forms import Form, Notation
 
 
-@dataclass(frozen=True)
-class ColumnPlan:
-    """How one column's cells become values, and what is recorded about them."""
+class ColumnPlan(NamedTuple):
+    """How one column's cells become values, and what a scan records about them."""
 
-    reads: Literal["number", "date", "text", "forms"]  # "forms" only sees what the cells look like
-    notation: Notation = field(default_factory=Notation)
+    # "forms" makes no values: it only records what the cells of an unused column look like.
+    reads: Literal["number", "date", "text", "forms"]
+    notation: Notation = Notation()
     missing: frozenset[str] = frozenset()  # the user's own words for a missing value
-    markers: frozenset[str] = frozenset()  # those of the usual markers that are gaps in text
+    markers: frozenset[str] = frozenset()  # the usual ones, such as NA, that are gaps in this text
     merge_case: bool = False
-    # Set for plain numbers, which Arrow converts by itself. They are all counted under this form.
+    # A plain column holds bare numbers, which Arrow converts by itself. Their text is never
+    # seen, so they are all counted under this form.
     plain: Form | None = None
     counts_levels: bool = False
-    may_be_id: bool = False
-    limits_levels: bool = False  # a category only while its levels are few
-
-    @property
-    def codes(self) -> list[float]:
-        """The user's missing values that are numbers, so that -999 is also -999.0."""
-        return [value for word in self.missing if (value := as_number(word)) is not None]
+    may_be_id: bool = False  # by its name, so the scan must find out whether its values repeat
+    limits_levels: bool = False  # it is a category only while its levels are few
+    # The decimal marks, or the orders of day and month, between which its cells do not decide.
+    undecided: tuple[str, ...] = ()
 
 
-def as_number(word: str) -> float | None:
-    """The value of a word that is a number to Python."""
-    try:
-        return float(word)
-    except ValueError:
-        return None
+class Plan(NamedTuple):
+    """All that a thread or a worker needs to turn a table's bytes into rows.
 
-
-@dataclass(frozen=True)
-class Plan:
-    """All that a thread or a worker needs to turn a table's bytes into rows."""
+    Here and throughout the reader, `at` is a column's position in the table.
+    """
 
     roles: Roles
-    columns: dict[int, ColumnPlan]  # by position; also those that are only watched
-    numbers: dict[str, int]  # the columns in use, in the order of the rows that are handed over
+    columns: dict[int, ColumnPlan]  # by position: those in use, and those that are only watched
+    numbers: dict[str, int]  # the positions of those in use, in the order of a block's rows
     categories: dict[str, int]
     missing: Literal["error", "drop", "fill", "keep"]  # "keep" is for predictions
-    gaps: tuple[str, ...] = ("",)  # the spellings of a gap that number columns have shown
-    decimal: str = "."  # the mark in the plain columns
-    footers: dict[int, int] = field(default_factory=dict)  # closing rows to skip, by shard
-    footer: int | None = 0  # the same for every shard; None if they are found by their values
+    gaps: tuple[str, ...]  # the spellings of a gap that the plain columns have shown
+    decimal: str  # the mark in the plain columns
+    footer: int | None  # closing rows to skip in every shard; None to find them by their values
+    footers: dict[int, int]  # those that were so found, by the shard's index
 
     @property
     def used(self) -> dict[str, int]:
-        """The position of each column that the rows hold."""
+        """The position of each column that a block's rows hold."""
         return self.numbers | self.categories
 
     @property
+    def keeps_all_rows(self) -> bool:
+        """Whether even an empty row, or one of weight 0, is handed on, to get its prediction."""
+        return self.missing == "keep"
+
+    @property
     def weight(self) -> int | None:
-        """The position of the weights, if rows of weight 0 are to be dropped."""
-        return self.numbers.get(self.roles.weight or "") if self.missing != "keep" else None
+        """The position of the weights, if they are read."""
+        return self.numbers.get(self.roles.weight or "")
+
+    def footer_of(self, shard: int) -> int:
+        """How many rows to skip at the end of the shard with this index."""
+        return self.footers.get(shard, self.footer or 0)
 
     def fills(self, name: str) -> bool:
         """Whether `missing: fill` keeps a row with a gap in this column."""
         return name in self.roles.features and name not in self.roles.keys
 
-    def confirmed(self) -> Self:
-        """The plan for later scans, which need not watch the other columns."""
+    def confirmed(self) -> "Plan":
+        """The plan for later scans, which need not watch the other columns or the last rows."""
         columns = {at: self.columns[at] for at in self.used.values()}
-        return replace(self, columns=columns, footer=self.footer or 0)
+        return self._replace(columns=columns, footer=self.footer or 0)
+
+    def as_text(self) -> "Plan":
+        """The plan for the same rows, with every column as it was written."""
+        everything = range(len(self.roles.columns))
+        return self._replace(columns=dict.fromkeys(everything, ColumnPlan("text")))
+
+
+# For a look at the first rows, before there is a plan.
+NO_PLAN = Plan(Roles([], "", [], [], None, {}), {}, {}, {}, "error", ("",), ".", 0, {})

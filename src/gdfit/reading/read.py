@@ -15,7 +15,7 @@ from gdfit.reading.judging.fit_planner import FitPlanner
 from gdfit.reading.judging.like_planner import LikePlanner
 from gdfit.reading.judging.planning import Findings, Planner
 from gdfit.reading.opening import Opened, open_table
-from gdfit.reading.table import CommentedOut, Restart, Table
+from gdfit.reading.table import CommentedOut, Restart, Table, unsteady
 
 T = TypeVar("T")
 
@@ -38,7 +38,6 @@ def read_table(
     passes through `use`, which is then called again. `listed` are features beside the default
     ones, whatever they hold. `keys` are read, but are no features.
     """
-
     thoroughly = False
     for _ in range(MAX_PASSES):
         try:
@@ -47,24 +46,49 @@ def read_table(
             raise _with_later_doubts(error, origin, data, listed, keys) from None
         planner = FitPlanner(opened, data, listed, keys)
         try:
-            return _until_right(planner, planner.first(), use, scheduler)
+            return _until_confirmed(planner, planner.guess(), use, scheduler)
         except Misjudged:
             thoroughly = True
         except CommentedOut:
             data = data.replaced(comments=True)
-    raise _unsteady(str(origin))
+    raise unsteady(str(origin))
+
+
+def _until_confirmed(
+    planner: Planner, findings: Findings, use: Callable[[Table], T], scheduler: str | None = None
+) -> T:
+    """`use(table)`, again and again while its scan ends in a better plan."""
+    for _ in range(MAX_PASSES):
+        table = Table(planner, findings, scheduler)
+        try:
+            if any(unusable_roles(findings)):  # only the whole table can tell if that is so
+                table.survey()
+            return _used(table, use)
+        except Restart as restart:
+            findings = restart.findings
+    raise unsteady(findings.table.name)
+
+
+def _used(table: Table, use: Callable[[Table], T]) -> T:
+    """If `use` refuses before any scan, the guess may be to blame, and a survey will restart it."""
+    try:
+        return use(table)
+    except GdfitError:
+        if table.is_small and not table.scanned:
+            with suppress(GdfitError):
+                table.survey()
+        raise
 
 
 def _with_later_doubts(
     error: GdfitError, origin: object, data: Data, listed: Sequence[Column], keys: Sequence[Column]
 ) -> GdfitError:
-    """A question about the header or the sheet, with all that its likely answer would leave."""
+    """Adds to a question about the header or the sheet all that its likely answer leaves open."""
     answer = error.fix.get("header", error.fix.get("sheet"))
     if answer in (None, "LINE") or any(getattr(data, key) == answer for key in error.fix):
         return error
     try:
-        answered = data.replaced(**error.fix)
-        read_table(origin, answered, _survey_if_small, listed=listed, keys=keys)
+        read_table(origin, data.replaced(**error.fix), _survey_if_small, listed=listed, keys=keys)
     except GdfitError as later:
         if later.fix or later.choices:
             choices = {when: error.fix | dict(fix) for when, fix in later.choices.items()}
@@ -78,35 +102,6 @@ def _survey_if_small(table: Table) -> None:
         table.survey()
 
 
-def _unsteady(name: str) -> GdfitError:
-    return GdfitError(f"{name} changed while it was being read; run this again")
-
-
-def _until_right(
-    planner: Planner, findings: Findings, use: Callable[[Table], T], scheduler: str | None = None
-) -> T:
-    for _ in range(MAX_PASSES):
-        table = Table(planner, findings, scheduler)
-        try:
-            if findings.choice and any(unusable_roles(findings)):
-                table.survey()
-            return _used(table, use)
-        except Restart as restart:
-            findings = restart.findings
-    raise _unsteady(findings.table.name)
-
-
-def _used(table: Table, use: Callable[[Table], T]) -> T:
-    try:
-        return use(table)
-    except GdfitError:
-        # The guess may be to blame, as when the first rows make a column look like text.
-        if table.is_small and not table.scanned:
-            with suppress(GdfitError):
-                table.survey()
-        raise
-
-
 def read_like(
     origin: object,
     reading: Reading,
@@ -114,11 +109,15 @@ def read_like(
     needed: Sequence[str],
     optional: Sequence[str] = (),
 ) -> Table:
-    """A table whose columns are read as those of a fit were. It keeps every row."""
-    opened = open_table(origin, reading, thoroughly=True)  # what is written cannot be taken back
+    """A table whose columns are read as those of a fit were. It keeps every row.
+
+    Its plan is settled before it is handed over, since predictions cannot be taken back.
+    """
+    opened = open_table(origin, reading, thoroughly=True)
     names = opened.names or _unheaded_names(roles, needed, opened)
-    spelled = names.copy()
-    for column in [*needed, *optional]:
+    wanted = list(dict.fromkeys([*needed, *optional]))
+    spelled = names.copy()  # as the fitted table spelled them
+    for column in wanted:
         if (at := find(names, column)) is not None and spelled[at] not in roles.columns:
             spelled[at] = column
     if absent := [column for column in needed if column not in spelled]:
@@ -126,12 +125,12 @@ def read_like(
             f"{opened.name} lacks {listing(absent)}, which the model needs. "
             f"Its columns are {listing(names)}"
         )
-    used = [column for column in dict.fromkeys([*needed, *optional]) if column in spelled]
+    used = [column for column in wanted if column in spelled]
     planner = LikePlanner(opened, reading, replace(roles, columns=spelled), used)
-    findings = planner.first()
+    findings = planner.guess()
     if planner.is_sure(findings):
         return Table(planner, findings, sure=True)
-    return _until_right(planner, findings, _surveyed)
+    return _until_confirmed(planner, findings, _surveyed)
 
 
 def _surveyed(table: Table) -> Table:
@@ -145,6 +144,6 @@ def _unheaded_names(roles: Roles, needed: Sequence[str], table: Opened) -> list[
     generated = others == [f"x{number}" for number in range(1, len(roles.columns))]
     choices = [roles.columns, others, list(needed)] if generated else [list(needed[:2])]
     for names in choices:
-        if len(names) == len(table.head) and (generated or len(names) == 1):
+        if len(names) == table.width and (generated or len(names) == 1):
             return names
     raise GdfitError(f"{table.name} has no header; add one that names {listing(needed)}")

@@ -2,25 +2,24 @@
 
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
-from dataclasses import replace
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 
 from gdfit.common.errors import GdfitError
 from gdfit.common.rows import Account, Category, Roles, Rows
 from gdfit.common.threads import cores
-from gdfit.reading.blocks import read_job
+from gdfit.reading.blocks import Block as Block
 from gdfit.reading.evidence import Evidence
-from gdfit.reading.jobs import jobs
 from gdfit.reading.judging.account import account_of
-from gdfit.reading.judging.doubts import BLOCK_RULES, doubts_of, has_rows_commented_out
+from gdfit.reading.judging.doubts import doubts_of, doubts_of_block
+from gdfit.reading.judging.odd_cells import has_rows_commented_out
 from gdfit.reading.judging.planning import Findings, Planner, must_read_again
 from gdfit.reading.judging.refusal import refusal
+from gdfit.reading.parsing import parse, pieces_of
 from gdfit.reading.progress import progress_bar
-from gdfit.reading.scan import Block as Block
-from gdfit.reading.scan import Scanned, scan_blocks, scan_part
+from gdfit.reading.scan import Map, Merge, Scanned, scan_blocks, scan_part
 
 if TYPE_CHECKING:
     from gdfit.reading.cluster import Cluster
@@ -44,19 +43,25 @@ class CommentedOut(Exception):
     """The lines that start with # are no rows after all, and the table must be opened again."""
 
 
+def unsteady(name: str) -> GdfitError:
+    """The error for a table that does not read the same way twice."""
+    return GdfitError(f"{name} changed while it was being read; run this again")
+
+
 class Table:
     """An open table. Its first scan also checks the guess about what its columns are."""
 
     def __init__(
         self, planner: Planner, findings: Findings, scheduler: str | None = None, sure: bool = False
     ) -> None:
+        """If the findings are `sure`, no scan needs to check them."""
         self._planner, self._findings, self._scheduler = planner, findings, scheduler
         self._opened = opened = findings.table
         self._confirmed = sure
         self.scanned = False  # whether a scan has begun
         self.name = opened.name
         self.header = list(opened.header or findings.plan.roles.columns)
-        self.account = Account()
+        self.account = Account()  # of the scan that confirmed the plan
 
     @property
     def roles(self) -> Roles:
@@ -66,15 +71,17 @@ class Table:
     @property
     def dialect(self) -> tuple[str, str]:
         """The separator and the decimal mark in which to write the table's rows."""
-        plan, separator = self._findings.plan, self._opened.members[0].shard.separator
+        plan, separator = self._findings.plan, self._opened.shards[0].separator
         marks = {plan.columns[at].notation.decimal for at in plan.numbers.values()}
         return separator.strip(" ") or ",", "," if "," in marks and separator else "."
 
     @property
     def description(self) -> str:
         """How the table is written, in a few words."""
+        shards = self._opened.shards
+        files = f"{len(shards)} files" if len(shards) > 1 else ""
         commas = "decimal commas" if self.dialect[1] == "," else ""
-        return ", ".join(filter(None, [self._opened.description, commas]))
+        return ", ".join(filter(None, [files, shards[0].description, commas]))
 
     @cached_property
     def is_small(self) -> bool:
@@ -83,11 +90,12 @@ class Table:
 
     @cached_property
     def head(self) -> Rows:
-        """The first checked rows."""
+        """The rows of the first block that has any."""
         plan = self._findings.plan
-        for job in jobs(plan, self._opened.members, tall=False):
-            for block in read_job(plan, job):
-                if not block.sound:
+        for pieces in pieces_of(self._opened.shards):
+            for parsed in parse(plan, pieces):
+                block = Block(plan, parsed, 0)
+                if not block.evidence.is_readable:
                     self.survey()
                     raise self._unreadable(block.evidence)
                 if len(block.rows):
@@ -95,98 +103,86 @@ class Table:
         categories = {name: Category([], np.empty(0, int)) for name in plan.categories}
         return Rows(list(plan.numbers), np.empty((len(plan.numbers), 0)), categories)
 
-    def scan(self, map: Callable[[Block], T], merge: Callable[[T, T], T]) -> T | None:
+    def scan(self, map: Map[T], merge: Merge[T]) -> T | None:
         """Maps each block that has rows, and merges the results in table order."""
-        return self._scan(map, merge)
-
-    def survey(self) -> None:
-        """Checks the plan on the whole table, unless a scan has."""
-        if not self._confirmed:
-            self._scan(None, max)
-
-    def each(self, map: Callable[[Block], T]) -> Iterator[T]:
-        """The map of each block that has rows, in table order."""
-        self.survey()
-        evidence = Evidence.none(self._opened.width)
-        with closing(self._on_threads(map)) as results:
-            for result in results:
-                self._raise_failure(result)
-                evidence.add(result.evidence)
-                yield from result.values
-        self._keep_account(evidence)
-
-    def _scan(self, map: Callable[[Block], T] | None, merge: Callable[[Any, Any], T]) -> T | None:
-        total: Scanned[T] = Scanned([], Evidence.none(self._opened.width))
         self.scanned = True
-        may_stop = not self.is_small
+        total: Scanned[T] = Scanned(Evidence(self._opened.width))
+        may_stop_early = True
         results = self._on_cluster(map, merge) if self._scheduler else self._on_threads(map)
         with closing(results):
             for result in results:
                 total.add(result, merge)
                 if self._confirmed:
                     self._raise_failure(total)
-                elif total.failed and may_stop and total.share > SURVEYED_BLOCKS:
-                    may_stop = False
+                elif total.failed and may_stop_early and total.share > SURVEYED_BLOCKS:
+                    may_stop_early = False
                     self._refuse_early(total)
-        if self._confirmed:
-            self._keep_account(total.evidence)
-        else:
+        if not self._confirmed:
             self._confirm(total)
         return total.values[0] if total.values else None
 
+    def survey(self) -> None:
+        """Checks the plan on the whole table, unless a scan has."""
+        if not self._confirmed:
+            self.scan(None, max)
+
+    def each(self, map: Callable[[Block], T]) -> Iterator[T]:
+        """The map of each block that has rows, in table order."""
+        self.survey()
+        with closing(self._on_threads(map)) as results:
+            for result in results:
+                self._raise_failure(result)
+                yield from result.values
+
     def _confirm(self, total: Scanned[T]) -> None:
-        findings = self._findings.revised(self._planner, total.evidence)
+        """Plans again from the evidence. The rows stand if the plans agree and no doubt is left."""
+        findings = self._planner.revised(self._findings, total.evidence)
         if must_read_again(self._findings, findings):
             raise Restart(findings)
-        if findings.choice and has_rows_commented_out(findings):
+        if has_rows_commented_out(findings):
             raise CommentedOut
         if doubts := doubts_of(findings):
             raise refusal(findings, doubts)
         self._raise_failure(total)
         self._confirmed = True
-        self._findings = replace(findings, plan=findings.plan.confirmed())
+        self._findings = findings._replace(plan=findings.plan.confirmed())
         self.account = account_of(findings)
 
     def _refuse_early(self, total: Scanned[T]) -> None:
-        """Ends the scan of a large table that is sure to fail. Else the rest may tell why not."""
-        findings = self._findings.revised(self._planner, total.evidence)
+        """Ends a failed scan of a large table, unless another plan may read what this could not."""
+        if self.is_small:
+            return
+        findings = self._planner.revised(self._findings, total.evidence)
         if must_read_again(self._findings, findings) or has_rows_commented_out(findings):
             return
-        if not total.sound and (doubts := doubts_of(findings)):
+        if not total.evidence.is_readable and (doubts := doubts_of(findings)):
             error = refusal(findings, doubts)
             read = f"The first {total.evidence.rows:,} rows were read."
             raise GdfitError(f"{read} {error.message}", error.choices, **error.fix)
         self._raise_failure(total)
 
     def _raise_failure(self, result: Scanned[T]) -> None:
-        if not result.sound:
+        if not result.evidence.is_readable:
             raise self._unreadable(result.evidence)
         if result.error:
             raise result.error
 
     def _unreadable(self, evidence: Evidence) -> GdfitError:
-        findings = replace(self._findings, evidence=evidence)
-        if doubts := [doubt for rule in BLOCK_RULES for doubt in rule(findings)]:
-            return refusal(findings, doubts)
-        return GdfitError(f"{self.name} changed while it was being read; run this again")
+        findings = self._findings._replace(evidence=evidence)
+        doubts = doubts_of_block(findings)
+        return refusal(findings, doubts) if doubts else unsteady(self.name)
 
-    def _keep_account(self, evidence: Evidence) -> None:
-        if self._findings.choice is None:  # a fit has it from its first scan
-            self.account = account_of(replace(self._findings, evidence=evidence))
-
-    def _on_threads(self, map: Callable[[Block], T] | None) -> Generator[Scanned[T], None, None]:
+    def _on_threads(self, map: Map[T]) -> Generator[Scanned[T], None, None]:
         opened = self._opened
         with (
             progress_bar(self.name, opened.size) as advance,
-            closing(scan_blocks(self._findings.plan, opened.members, 0, map, cores())) as results,
+            closing(scan_blocks(self._findings.plan, map, opened.shards, 0, cores())) as results,
         ):
             for result in results:
                 advance(result.size)
                 yield result
 
-    def _on_cluster(
-        self, map: Callable[[Block], T] | None, merge: Callable[[T, T], T]
-    ) -> Generator[Scanned[T], None, None]:
+    def _on_cluster(self, map: Map[T], merge: Merge[T]) -> Generator[Scanned[T], None, None]:
         plan = self._findings.plan
         return self._cluster.scan(plan, partial(scan_part, plan, map, merge))
 

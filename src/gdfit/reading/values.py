@@ -2,18 +2,20 @@
 
 import re
 from collections import Counter
-from dataclasses import dataclass, field
+from collections.abc import Iterable
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from gdfit.common.names import folded, tidy
 from gdfit.common.rows import MAX_LEVELS, MISSING_LEVEL, Category, Flags, Floats, Indices
-from gdfit.reading.cells.arrays import arrow_of, bytes_of, flags_of, floats_of, strings_of
+from gdfit.reading.cells.arrays import arrow_of, bytes_of, encoded, flags_of, floats_of, strings_of
 from gdfit.reading.cells.dates import ORDERS, PATTERNS
 from gdfit.reading.cells.forms import (
     CURRENCY,
+    EITHER_ORDER,
     MARKERS,
     TRUTHS,
     UNCALCULATED,
@@ -22,7 +24,7 @@ from gdfit.reading.cells.forms import (
     marker_key,
 )
 from gdfit.reading.cells.shapes import Shapes
-from gdfit.reading.evidence import FEW_WORDS, Profile, few
+from gdfit.reading.evidence import FEW_WORDS, Profile, united
 from gdfit.reading.plan import ColumnPlan
 
 UNDECODED = "\N{REPLACEMENT CHARACTER}"
@@ -31,15 +33,14 @@ _MANY_SPELLINGS = 4 * MAX_LEVELS
 _MAX_EXACT_DIGITS = 15
 
 
-@dataclass
-class Values:
-    """A column of one block, read."""
+class Values(NamedTuple):
+    """A column of one block, read. Flags that would all be false are None."""
 
-    profile: Profile = field(default_factory=Profile)
+    profile: Profile
     numbers: Floats | None = None  # NaN for a gap, and for a cell that is odd
     category: Category | None = None
-    odd: Flags | None = None  # cells that the plan cannot read, if there are any
-    doubtful: int | None = None  # the first row with a cell such as 1,234 or 01/02/03
+    odd: Flags | None = None  # the cells that the plan cannot read
+    doubtful: Flags | None = None  # those with two readings, such as 1,234 or 01/02/03
 
 
 def read_cells(cells: pa.Array, column: ColumnPlan) -> Values:
@@ -51,24 +52,27 @@ def read_cells(cells: pa.Array, column: ColumnPlan) -> Values:
     if column.plain and column.plain.whole and (values := _read_digits(cells)):
         return values
     shapes = Shapes(cells)
-    values = Values(Profile(shapes.count()))
+    profile = Profile(shapes.count())
     if column.counts_levels:
         counted = _read_text(cells, ColumnPlan("forms")).profile
-        values.profile.levels, values.profile.words = counted.levels, counted.words
+        profile.levels, profile.words = counted.levels, counted.words
     if column.reads == "forms":
-        return values
+        return Values(profile)
     if column.reads == "number":
-        values.numbers = shapes.numbers(column.notation)
+        numbers = shapes.numbers(column.notation)
     else:
-        values.numbers = _read_dates(shapes, column, values.profile)
-    odd = np.isnan(values.numbers) & ~shapes.where(lambda form: form.kind == "gap")
-    doubtful = shapes.where(lambda form: form.doubtful or form == Form("date", "either"))
-    values.odd = odd if odd.any() else None
-    values.doubtful = int(doubtful.argmax()) if doubtful.any() else None
-    return values
+        numbers = _read_dates(shapes, column, profile)
+    odd = np.isnan(numbers) & ~shapes.where(lambda form: form.kind == "gap")
+    doubtful = shapes.where(lambda form: form.doubtful or form == EITHER_ORDER)
+    return Values(profile, numbers, None, _if_any(odd), _if_any(doubtful))
+
+
+def _if_any(flags: Flags) -> Flags | None:
+    return flags if flags.any() else None
 
 
 def _blanked(cells: pa.Array, words: frozenset[str]) -> pa.Array:
+    """With empty cells in place of these words, in any letter case."""
     import pyarrow.compute as pc
 
     keys = pc.utf8_lower(pc.utf8_trim_whitespace(cells))
@@ -77,7 +81,7 @@ def _blanked(cells: pa.Array, words: frozenset[str]) -> pa.Array:
 
 
 def _read_digits(cells: pa.Array) -> Values | None:
-    """A short cut for counts and the like, in a block where Arrow was not trusted with them."""
+    """A short cut for counts and the like, which come as text if any column has cells like 007."""
     offsets, data = bytes_of(cells)
     lengths = np.diff(offsets)
     if not len(cells) or lengths.min() == 0 or lengths.max() > _MAX_EXACT_DIGITS:
@@ -90,53 +94,68 @@ def _read_digits(cells: pa.Array) -> Values | None:
 
 
 def _read_dates(shapes: Shapes, column: ColumnPlan, profile: Profile) -> Floats:
-    days = shapes.days(column.notation.order)
-    either = Form("date", "either") in profile.forms
+    """Also records how many cells would be real dates in each order of day, month and year."""
+    days, order_matters = shapes.days(column.notation.order), EITHER_ORDER in profile.forms
     for order in ORDERS:
-        read = shapes.days(order) if either and order != column.notation.order else days
+        read = shapes.days(order) if order_matters and order != column.notation.order else days
         profile.orders[order] = int(np.count_nonzero(~np.isnan(read)))
     return days
 
 
 def _read_text(cells: pa.Array, column: ColumnPlan) -> Values:
-    if column.reads == "forms" and len(cells[: 2 * _MANY_SPELLINGS].unique()) > _MANY_SPELLINGS:
-        return Values(_profile_of_text(cells, None))  # free text is not worth sorting into levels
-    coded = cells.dictionary_encode()
-    codes = np.asarray(np.from_dlpack(coded.indices), np.int32)
-    counts = np.bincount(codes, minlength=len(coded.dictionary))
-    values = Values(_profile_of_text(coded.dictionary, counts))
-    if column.reads == "forms" and len(counts) > _MANY_SPELLINGS:
-        return values
-    levels = _tidied(coded.dictionary.to_pylist())
+    """Counts the column's levels, and makes a category of it if it is in use."""
+    in_use = column.reads == "text"
+    if not in_use and len(cells[: 2 * _MANY_SPELLINGS].unique()) > _MANY_SPELLINGS:
+        return Values(_profile_of_text(cells, np.ones(len(cells), int)))  # free text: no levels
+    spellings, codes = encoded(cells)
+    counts = np.bincount(codes, minlength=len(spellings))
+    profile = _profile_of_text(spellings, counts)
+    if not in_use and len(spellings) > _MANY_SPELLINGS:
+        return Values(profile)
+    levels = _tidied(spellings.to_pylist())
     if len(levels) <= _MANY_SPELLINGS:
-        found: Counter[str] = Counter()
-        for level, count in zip(levels, counts.tolist(), strict=True):
-            found[level] += count
-        del found[""]
-        values.profile.levels = found if len(found) <= MAX_LEVELS else None
-    if column.reads == "text":
-        values.category = _category(levels, codes, values.profile, column)
-        if UNDECODED.encode() in bytes_of(coded.dictionary)[1].tobytes():
-            values.odd = np.array([UNDECODED in level for level in levels])[codes]
-    return values
+        profile.levels = counted_levels(levels, counts.tolist())
+    if not in_use:
+        return Values(profile)
+    garbled = undecoded(spellings)
+    category = _category(levels, codes, profile, column)
+    return Values(profile, None, category, None if garbled is None else garbled[codes])
 
 
-def _profile_of_text(cells: pa.Array, counts: Indices | None) -> Profile:
-    """The forms and words of cells that occur `counts` times. The levels are left open."""
-    total = len(cells) if counts is None else int(counts.sum())
-    words: set[str] | None = set()
+def counted_levels(levels: Iterable[str], counts: Iterable[int]) -> Counter[str] | None:
+    """How often each level occurs, given the count of each mention; None if there are too many."""
+    found: Counter[str] = Counter()
+    for level, count in zip(levels, counts, strict=True):
+        found[level] += count
+    del found[""]
+    return found if len(found) <= MAX_LEVELS else None
+
+
+def undecoded(cells: pa.Array) -> Flags | None:
+    """The cells with bytes that were not in the table's encoding; None if there are none."""
+    if UNDECODED.encode() not in bytes_of(cells)[1].tobytes():
+        return None
+    return np.array([UNDECODED in cell for cell in cells.to_pylist()])
+
+
+def _profile_of_text(cells: pa.Array, counts: Indices) -> Profile:
+    """The forms and words of cells that occur `counts` times. Their levels are left as too many."""
+    total = int(counts.sum())
+    sure_words: set[str] | None = set()
     if len(cells) > _MANY_SPELLINGS:
         # Nearly every cell of free text has a shape of its own, so RE2 sifts out the sure words.
         import pyarrow.compute as pc
 
-        passed = pc.match_substring_regex(cells, _maybe_no_word())
-        words = words_among(cells, ~flags_of(passed))
-        cells, counts = cells.filter(passed), None if counts is None else counts[flags_of(passed)]
+        unsure = pc.match_substring_regex(cells, _maybe_no_word())
+        sure_words = words_among(cells, ~flags_of(unsure))
+        cells, counts = cells.filter(unsure), counts[flags_of(unsure)]
     shapes = Shapes(cells)
     forms = shapes.count(counts)
     forms[WORD] += total - forms.total()
-    others = words_among(cells, shapes.where(lambda form: form == WORD))
-    return Profile(+forms, None, None if words is None or others is None else few(words | others))
+    profile = Profile(+forms)
+    profile.levels = None
+    profile.words = united(sure_words, words_among(cells, shapes.where(lambda form: form == WORD)))
+    return profile
 
 
 def words_among(cells: pa.Array, chosen: Flags) -> set[str] | None:
@@ -144,12 +163,10 @@ def words_among(cells: pa.Array, chosen: Flags) -> set[str] | None:
     if not chosen.any():
         return set()
     found = cells.filter(arrow_of(chosen))
-    if (
-        len(found[: 10 * FEW_WORDS].unique()) > FEW_WORDS
-        or len(found := found.unique()) > FEW_WORDS
-    ):
+    if len(found[: 10 * FEW_WORDS].unique()) > FEW_WORDS:  # the first few mostly tell
         return None
-    return {cell.strip() for cell in found.to_pylist()}
+    words = found.unique()
+    return {cell.strip() for cell in words.to_pylist()} if len(words) <= FEW_WORDS else None
 
 
 @cache
@@ -162,7 +179,7 @@ def _maybe_no_word() -> str:
 
 
 def _tidied(levels: list[str]) -> list[str]:
-    # One look at all the levels spares a million of them a call each.
+    """Each level without stray spaces. One look at all of them spares a million a call each."""
     joined = "|".join(levels)
     if tidy(joined) == joined and " |" not in joined and "| " not in joined:
         return levels

@@ -57,8 +57,8 @@ def strings_from(lengths: Indices, data: Bytes | bytes, present: Flags | None = 
 
 def strings_of(cells: Sequence[str]) -> pa.Array:
     """Python's strings as Arrow's."""
-    encoded = [cell.encode(errors="replace") for cell in cells]
-    return strings_from(np.fromiter(map(len, encoded), np.int32, len(cells)), b"".join(encoded))
+    data = [cell.encode(errors="replace") for cell in cells]
+    return strings_from(np.fromiter(map(len, data), np.int32, len(cells)), b"".join(data))
 
 
 def bytes_of(cells: pa.Array) -> tuple[Indices, Bytes]:
@@ -66,6 +66,12 @@ def bytes_of(cells: pa.Array) -> tuple[Indices, Bytes]:
     _, offsets, data = cells.buffers()
     edges = np.frombuffer(offsets, np.int32)[cells.offset : cells.offset + len(cells) + 1]
     return edges - edges[0], np.frombuffer(data or b"", np.uint8)[edges[0] : edges[-1]]
+
+
+def encoded(cells: pa.Array) -> tuple[pa.Array, Indices]:
+    """The different cells, and each cell's index among them."""
+    coded = cells.dictionary_encode()
+    return coded.dictionary, np.asarray(np.from_dlpack(coded.indices), np.int32)
 
 
 def one_array(column: pa.ChunkedArray) -> pa.Array:

@@ -2,7 +2,6 @@
 
 import re
 import unicodedata
-from dataclasses import dataclass
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
@@ -16,6 +15,7 @@ UNCALCULATED = "#FORMULA!"
 
 # The thousands marks that go with each decimal mark.
 GROUP_MARKS = {".": ", '", ",": ". '"}
+DECIMAL_MARKS = tuple(GROUP_MARKS)
 _SIGNS = "$€£¥₹₩₽฿₺₱"
 CURRENCY = rf"[A-Z]{{0,3}}[{_SIGNS}]|Rs\.?|Rp|RM|kr\.?|USD|EUR|GBP|INR|CHF|CAD|AUD|CNY|RMB|JPY"
 _LETTER = r"[^\W\d_²³]"
@@ -42,19 +42,23 @@ _SIMPLE = re.compile(r"-?[0-9]+(?:\.[0-9]*)?")
 class Form(NamedTuple):
     """What a cell looks like. A column is judged by how many cells it has of each form."""
 
+    # "other" is for lists and the like, and "formula" for UNCALCULATED.
     kind: Literal["gap", "number", "date", "truth", "word", "formula", "other"]
     text: str = ""  # a gap as it is written, a number's unit, or the style of a date
     proves: str = ""  # the decimal mark, if only one explains the cell, as in 1,5
     doubtful: str = ""  # a mark that could be for decimals or for thousands, as in 1,234
     grouped: bool = False  # surely has thousands marks
     whole: Literal["", "digits", "padded", "signed"] = ""  # as 12, 012 and -12 are
-    zero: bool = False
+    zero: bool = False  # which is the same in any unit
 
 
 WORD, NUMBER, DATE, OTHER = Form("word"), Form("number"), Form("date"), Form("other")
+EITHER_ORDER = Form("date", "either")  # such as 01/02/03
+MONTH = Form("date", "month")  # such as 2019-11, though that could also be a season
 
 
 def _narrow(character: str) -> str:
+    """The ASCII character for a full-width one, a minus sign or a special space."""
     if character == "\N{MINUS SIGN}":
         return "-"
     # Not all of NFKC, which would turn 10² into 102.
@@ -64,7 +68,7 @@ def _narrow(character: str) -> str:
 
 
 def amount_in(cell: str) -> re.Match[str] | None:
-    """The parts of a number, which may have full-width digits or no-break spaces."""
+    """The sign, currency, digits and unit of a cell that is a number; None for any other."""
     match = _AMOUNT.fullmatch(cell if cell.isascii() else "".join(map(_narrow, cell)))
     if not match:
         return None
@@ -85,6 +89,14 @@ def marker_key(cell: str) -> str:
 def is_missing(cell: str) -> bool:
     """Whether the cell is empty, or one of the usual markers for a missing number."""
     return marker_key(cell) in MARKERS
+
+
+def as_number(word: str) -> float | None:
+    """The value of a word that is a number to Python."""
+    try:
+        return float(word)
+    except ValueError:
+        return None
 
 
 def is_currency(unit: str) -> bool:
@@ -136,13 +148,12 @@ def _form_of_amount(match: re.Match[str]) -> Form:
     return form._replace(doubtful="".join(written), grouped=" " in digits or "'" in digits)
 
 
-@dataclass(frozen=True)
-class Notation:
+class Notation(NamedTuple):
     """How one column writes its numbers or dates."""
 
     decimal: str = "."
     unit: str = ""
-    unit_optional: bool = False
+    unit_optional: bool = False  # a bare number is in that unit too
     truths: bool = False  # true and false stand for 1 and 0
     order: Order = "ymd"  # of day, month and year, where a date does not show it
 

@@ -1,8 +1,11 @@
-"""Finds one encoding for all of a table's files that are not in UTF-8."""
+"""Finds one encoding for all of a table's files that are not in UTF-8.
+
+chardet does the detecting. This only picks what it is shown: the cells with foreign letters, from
+all the files, since a small shard or a million digits would leave it nothing to go on.
+"""
 
 import codecs
 import re
-from dataclasses import replace
 
 from gdfit.common.errors import GdfitError
 from gdfit.reading.formats.source import MAX_LINE_BYTES, Source
@@ -27,7 +30,7 @@ def with_encoding(source: Source, encoding: str) -> Source:
     """The source in an encoding that is no longer a guess."""
     encoding = encoding.lower()
     plain = encoding in ("ascii", "utf8", "utf-8", "utf-8-sig")
-    return replace(source, encoding="utf-8" if plain else encoding, guessed=False)
+    return source._replace(encoding="utf-8" if plain else encoding, guessed=False)
 
 
 def with_encodings(sources: list[Source]) -> list[Source]:
@@ -36,7 +39,7 @@ def with_encodings(sources: list[Source]) -> list[Source]:
     cells: set[bytes] = set()
     legacy = []
     for at, source in enumerate(sources):
-        start = source.start(_START_BYTES)
+        start = source.read(_START_BYTES)
         if b"\0" in start:
             found[at] = _detected(source, start, _WIDE)
         elif foreign := _foreign_cells(source):
@@ -59,7 +62,7 @@ def _detected(source: Source, sample: bytes, candidates: list[str]) -> str:
 
 
 def _foreign_cells(source: Source) -> set[bytes]:
-    """The cells that tell of another encoding. None for a file that is UTF-8, damaged or not."""
+    """The cells that tell of another encoding. There are none if most of them are UTF-8."""
     cells: set[bytes] = set()
     with source.open() as file:
         while chunk := file.read(MAX_LINE_BYTES) + file.readline(MAX_LINE_BYTES):

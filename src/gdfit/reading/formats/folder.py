@@ -2,7 +2,6 @@
 
 import os
 import re
-import zipfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -97,7 +96,7 @@ def _is_ignored(path: str, is_folder: bool, ignores: list[tuple[str, Any]]) -> b
 def _unpacked(path: Path) -> Iterator[tuple[Source, bytes]]:
     name, content = str(path), path.absolute()
     source = Source(name, content)
-    start = source.start(START_BYTES)
+    start = source.read(START_BYTES)
     packing = next((name for name, (magic, _) in PACKINGS.items() if magic.match(start)), None)
     if packing:
         sources = [Source(name, content, packing)]
@@ -106,11 +105,13 @@ def _unpacked(path: Path) -> Iterator[tuple[Source, bytes]]:
     else:
         yield source, start
         return
-    yield from ((source, source.start(START_BYTES)) for source in sources)
+    yield from ((source, source.read(START_BYTES)) for source in sources)
 
 
 def _tables_in_zip(path: Path) -> list[str]:
     """The files in an archive; none if it is a workbook, whose own reader also names damage."""
+    import zipfile
+
     try:
         with zipfile.ZipFile(path) as archive:
             names = archive.namelist()

@@ -8,8 +8,8 @@ import pyarrow as pa
 
 from gdfit.common.errors import GdfitError
 from gdfit.reading.cells.arrays import strings_of
+from gdfit.reading.formats.batches import MemoryShard
 from gdfit.reading.formats.source import Source
-from gdfit.reading.formats.typed import MemoryShard
 
 # What pandas infers for a column of objects that Arrow takes as it is.
 _UNIFORM = ("string", "integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty")
@@ -45,7 +45,7 @@ def stata_shard(source: Source) -> MemoryShard:
 
     try:
         with warnings.catch_warnings(action="ignore"):
-            frame = pd.read_stata(io.BytesIO(source.start(-1)))
+            frame = pd.read_stata(io.BytesIO(source.read()))
     except Exception as error:  # pandas passes on whatever a damaged file happens to cause
         reason = " ".join(str(error).split())
         raise GdfitError(f"{source.name} cannot be read as a Stata file ({reason})") from None

@@ -2,8 +2,8 @@
 
 import re
 from collections import Counter
-from dataclasses import dataclass
-from itertools import islice
+from itertools import accumulate, islice
+from typing import NamedTuple
 
 from gdfit.common.errors import GdfitError
 from gdfit.common.params import Reading
@@ -40,8 +40,7 @@ _MAX_NAME_DIGITS = 8  # longer numbers are data, not the names of columns
 _RARELY = 0.1
 
 
-@dataclass(frozen=True)
-class Layout:
+class Layout(NamedTuple):
     """How a text file is laid out."""
 
     separator: str  # a space stands for any run of spaces and tabs
@@ -71,10 +70,11 @@ class Layout:
         return len(cells) == self.width or filled_width(cells) <= self.width <= len(cells)
 
 
-def find_layout(name: str, start: bytes, reading: Reading) -> Layout:
+def find_layout(name: str, first_lines: list[bytes], reading: Reading) -> Layout:
     """The layout that the start of a file shows, where the options leave it open."""
-    sniffed = max(_MIN_SNIFFED_LINES, len(start[:_SNIFFED_BYTES].splitlines()))
-    start = b"".join(start.splitlines(keepends=True)[: min(sniffed, _SNIFFED_LINES)])
+    offsets = accumulate(map(len, first_lines[: _SNIFFED_LINES - 1]), initial=0)
+    sniffed = sum(offset < _SNIFFED_BYTES for offset in offsets)
+    start = b"".join(first_lines[: max(_MIN_SNIFFED_LINES, sniffed)])
     given = reading.separator
     separators = [_NAMED_SEPARATORS.get(given, given)] if given else _SEPARATORS
     plain_lines = lines_of(start)
@@ -89,7 +89,7 @@ def find_layout(name: str, start: bytes, reading: Reading) -> Layout:
     body = _body(found)
     if len(body[0].cells) > MAX_COLUMNS:
         raise GdfitError(f"{name} has more than the limit of {MAX_COLUMNS:,} columns")
-    preamble = _Preamble(name, found, body, lines[separator], separator)
+    preamble = _Preamble(name, found, lines[separator], separator)
     header, first_line = preamble.header(reading.header)
     width = max(filled_width(record.cells) for record in body)
     if header:
@@ -136,17 +136,12 @@ def _plausibility(found: list[Record]) -> float:
     return score
 
 
-@dataclass
 class _Preamble:
     """Tells the title, the header and the data apart."""
 
-    name: str
-    found: list[Record]
-    body: list[Record]
-    lines: list[str]
-    separator: str
-
-    def __post_init__(self) -> None:
+    def __init__(self, name: str, found: list[Record], lines: list[str], separator: str) -> None:
+        self.name, self.found, self.lines, self.separator = name, found, lines, separator
+        self.body = _body(found)
         self.width = max(filled_width(record.cells) for record in self.body)
         later = self.body[len(self.body) // 2 :][-_JUDGED_RECORDS:]
         # Each number column with its unit. Under `kg`, `5 kg` is a number but `2019 sales` a name.

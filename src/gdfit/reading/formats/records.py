@@ -4,8 +4,8 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from gdfit.reading.formats.source import MAX_LINE_BYTES
 
 csv.field_size_limit(max(csv.field_size_limit(), 8 * MAX_LINE_BYTES))
 
+LF, CR, SPACE, QUOTE, HASH, ZERO = b'\n\r "#0'
 # What is skipped, as the output calls it. The braces take the s of a plural.
 COMMENTS, EMPTY_ROWS, NOTES = "comment line{}", "empty row{}", "line{} of notes below the table"
 _PLAIN_COMMENT = re.compile(r" *(# |#+\s*$|```)")
@@ -24,19 +25,20 @@ class Record(NamedTuple):
 
     line: int  # counted from 0, in the text that was given
     cells: list[str]
-    sound: bool  # False where a quote opens and swallows the lines after it
+    quotes_close: bool  # False where a quote opens and swallows the lines after it
 
 
 def single_spaced(data: bytes) -> bytes:
     """Runs of spaces and tabs as one space, and none at either end of a line."""
     spaced = data.replace(b"\t", b" ")
     text = np.frombuffer(spaced, np.uint8)
-    blank = text <= 32
+    blank = text <= SPACE
     if not (blank[1:] & blank[:-1]).any():
         return spaced.strip(b" ")
-    for edge, rest in ((slice(1, None), slice(-1)), (slice(-1), slice(1, None))):
-        space = text == 32
-        space[edge] &= (space | (text == 10) | (text == 13))[rest]
+    # Removes each space that follows a space or a line end, and then each that precedes one.
+    for spaces, neighbours in ((slice(1, None), slice(-1)), (slice(-1), slice(1, None))):
+        space = text == SPACE
+        space[spaces] &= (space | (text == LF) | (text == CR))[neighbours]
         text = text[~space] if space.any() else text
     return text.tobytes()
 
@@ -46,9 +48,13 @@ def lines_of(data: bytes) -> list[str]:
     return io.StringIO(data.decode(errors="replace"), newline="").readlines()
 
 
+def _reader(lines: Iterable[str], separator: str, strict: bool = False) -> Any:
+    return csv.reader(lines, delimiter=separator, skipinitialspace=separator != " ", strict=strict)
+
+
 def cells_of(line: str, separator: str) -> list[str]:
     """The cells of one line on its own."""
-    return next(csv.reader([line], delimiter=separator, skipinitialspace=separator != " "), [])
+    return next(_reader([line], separator), [])
 
 
 def records(
@@ -58,9 +64,12 @@ def records(
     keeps_empty: Callable[[list[str]], bool] = lambda _: False,
     skipped: Counter[str] | None = None,
 ) -> Iterator[Record]:
-    """The records that hold something. Comments and bare separators are counted in `skipped`."""
+    """The records that hold something, and the empty ones for which `keeps_empty` is true.
+
+    Comments, and lines of bare separators, are counted in `skipped`.
+    """
     counts = Counter[str]() if skipped is None else skipped
-    first = 0
+    first = 0  # the line on which the next record starts
 
     def uncommented() -> Iterator[str]:
         # A comment is judged as a line, since a quote in it opens no cell.
@@ -71,7 +80,7 @@ def records(
             else:
                 yield line
 
-    reader = csv.reader(uncommented(), delimiter=separator, skipinitialspace=separator != " ")
+    reader = _reader(uncommented(), separator)
     for cells in reader:
         if any(map(str.strip, cells)):
             span = lines[first : reader.line_num]
@@ -85,7 +94,7 @@ def records(
 
 def _quotes_close(lines: list[str], separator: str) -> bool:
     try:
-        list(csv.reader(lines, delimiter=separator, skipinitialspace=separator != " ", strict=True))
+        list(_reader(lines, separator, strict=True))
     except csv.Error:
         return False
     return True

@@ -1,146 +1,133 @@
-"""What every format offers: shards, which come in pieces, which parse into columns."""
+"""What every format offers: a shard comes in pieces, and a piece parses into columns."""
 
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
-from typing import NamedTuple, Protocol, Self
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple, Self
 
 import pyarrow as pa
 
 from gdfit.common.rows import Floats
 from gdfit.reading.cells.forms import Form
-from gdfit.reading.plan import ColumnPlan
-
-# The first plan is made from the first rows: this many, or fewer in a wide table.
-HEAD_ROWS = 2000
-_HEAD_CELLS = 50_000
-_MIN_HEAD_ROWS = 50
-
-
-def head_rows(width: int) -> int:
-    """How many rows the first plan is made from."""
-    return max(_MIN_HEAD_ROWS, min(HEAD_ROWS, _HEAD_CELLS // max(width, 1)))
+from gdfit.reading.plan import ColumnPlan, Plan
 
 
 class Misjudged(Exception):
     """A shard is not as its start suggested, so the table must be opened again, thoroughly."""
 
 
-@dataclass(frozen=True)
-class Request:
-    """What to parse. Columns go by their positions in the table."""
+class Types(NamedTuple):
+    """What a format with types, such as Parquet, states about its columns, by position."""
 
-    columns: dict[int, ColumnPlan]
-    positions: Sequence[int]  # of each of the table's columns in the shard
-    gaps: tuple[str, ...] = ("",)
-    decimal: str = "."  # the mark in the plain columns
-    keeps_empty_rows: bool = False
-    footer: int = 0  # closing rows to leave out, if the piece ends its shard
-
-
-@dataclass
-class Parsed:
-    """The requested columns of some pieces: as numbers where those are plain, else as text."""
-
-    counts: list[int]  # the rows of each piece
-    plain: dict[int, Form]  # the columns of `numbers`, each with the form of its cells
-    numbers: Floats  # shape (columns, rows); NaN for a gap
-    texts: dict[int, pa.Array]
-    skipped: Counter[str] = field(default_factory=Counter)
-    faults: list[str] = field(default_factory=list)  # one for each misfit line; the first in words
-    # For each piece, the rows from a label such as "Total" to its end.
-    labelled: list[int] = field(default_factory=lambda: [0])
-
-    @property
-    def count(self) -> int:
-        """The rows of all the pieces."""
-        return int(self.numbers.shape[1])
+    forms: Mapping[int, Form] = {}  # of the columns that hold no text
+    categories: Mapping[int, list[str]] = {}  # with their levels, if those have an order
+    stored_index: frozenset[int] = frozenset()  # pandas' row labels
+    quoted: frozenset[int] = frozenset()  # text, in a table that has real numbers too
+    # "." if some column holds floats: whoever made those read points, and left 1,234 as text.
+    decimal_marks: frozenset[str] = frozenset()
 
 
-class Extent(NamedTuple):
-    """Where a piece lies in its shard, and how large it is."""
+class Piece(NamedTuple):
+    """A run of one shard's rows, read but not parsed."""
 
-    start: int  # in the units of the shard's size, as `size` is
+    shard: "Shard"
+    content: Any  # bytes of text, or an Arrow batch
+    start: int  # in bytes or rows, as the shard's size is
     size: int
     share: float  # of a full block
-    rows: float  # an estimate
     is_first: bool
     is_last: bool
 
 
-class Piece(Protocol):
-    """A run of one shard's rows, read but not parsed."""
+class Origin(NamedTuple):
+    """A piece that has been parsed: how many rows it gave, and what else it held."""
+
+    piece: Piece
+    rows: int
+    skipped: Mapping[str, int] = {}  # lines that are no rows, by what the output calls them
+    labelled: int = 0  # the rows from a label such as "Total" to the end of the shard
+    misfits: int = 0  # lines of another width than the table's
+    first_misfit: str = ""  # as a sentence
+
+
+class Parsed(NamedTuple):
+    """The columns of some pieces, by position: as numbers where those are plain, else as text."""
+
+    plain: dict[int, Form]  # the columns of `numbers` in order, each with the form of its cells
+    numbers: Floats  # shape (columns, rows); NaN for a gap
+    texts: dict[int, pa.Array]
+    origins: Sequence[Origin] = ()
 
     @property
-    def extent(self) -> Extent:
-        """Where it lies in its shard."""
+    def rows(self) -> int:
+        """The count of rows."""
+        return int(self.numbers.shape[1])
 
-    def parse(self, request: Request) -> Parsed:
-        """The requested columns."""
+    def locate(self, row: int) -> tuple[Piece, int]:
+        """The piece that gave a row, and which of that piece's rows it is."""
+        for origin in self.origins:
+            if row < origin.rows:
+                return origin.piece, row
+            row -= origin.rows
+        raise IndexError(row)
 
-    def texts(self, request: Request) -> list[pa.Array]:
-        """All of the shard's columns, as they were written."""
 
+class Shard(ABC):
+    """One file of a table, a part of one, or a frame."""
 
-class Shard(Protocol):
-    """One file of a table, or a frame."""
+    name: str  # as messages call it
+    header: list[str] | None
+    width: int
+    description: str  # how it is written, in a few words
+    separator = ""  # none, in a format whose columns have types
 
-    @property
-    def name(self) -> str:
-        """As messages call it."""
+    # Its place in its table, which `open_table` fills in.
+    index = 0
+    partition: Sequence[str] = ()  # the values of the table's first columns, from folder names
+    positions: Sequence[int] = ()  # of each of the table's columns among its own; -1 for those
 
-    @property
-    def header(self) -> list[str] | None:
-        """The names of its columns as they are written."""
+    def own_columns(self, plan: Plan) -> dict[int, ColumnPlan]:
+        """The plan's columns, less those that come from the names of its folders."""
+        if not self.partition:
+            return plan.columns
+        return {at: column for at, column in plan.columns.items() if at >= len(self.partition)}
 
-    @property
-    def width(self) -> int:
-        """The count of its columns."""
+    def types(self) -> Types:
+        """What the format itself states about the columns."""
+        return Types()
 
-    @property
+    @abstractmethod
     def size(self) -> int | None:
         """In bytes or rows, if that is known without reading it."""
 
-    @property
-    def load(self) -> float:
-        """The work of reading it, as a share of a full part."""
-
-    @property
-    def separator(self) -> str:
-        """Empty for a format whose columns have types."""
-
-    @property
-    def description(self) -> str:
-        """How it is written, in a few words."""
-
-    @property
-    def types(self) -> "Types":
-        """What the format itself states about the columns."""
-
+    @abstractmethod
     def head(self, rows: int) -> list[list[str]]:
         """The first cells of each column."""
 
+    @abstractmethod
     def pieces(self) -> Iterator[Piece]:
         """All rows, in order."""
 
-    def place(self, start: int, row: int, request: Request) -> str:
+    @abstractmethod
+    def parse(self, piece: Piece, plan: Plan) -> Parsed:
+        """The columns that the plan asks for."""
+
+    @abstractmethod
+    def place(self, start: int, row: int, plan: Plan) -> str:
         """Where a row of the piece at `start` stands, such as "file.csv, line 13"."""
 
-    def parts(self, carefully: bool) -> Iterable[Self]:
-        """Runs of rows that another machine can read on its own. Unless `carefully`, which reads
-        the whole shard, a cut may fall inside a quoted cell."""
+    # The rest is for a cluster.
 
-    def count(self, request: Request) -> int | None:
-        """The likely count of rows, found without parsing. None if the part ends inside a cell."""
+    @abstractmethod
+    def load(self) -> float:
+        """The work of reading it, as a share of what one task should do."""
 
+    def split(self, carefully: bool) -> list[Self]:
+        """Itself as smaller shards, which workers can read on their own.
 
-@dataclass(frozen=True)
-class Types:
-    """What a format states about its columns, by position."""
+        Text may be split inside a quoted cell, unless it is done `carefully`, by reading it all.
+        """
+        return [self]
 
-    forms: dict[int, Form] = field(default_factory=dict)  # of those that hold no text
-    categories: dict[int, list[str]] = field(default_factory=dict)  # with their order, if any
-    index: frozenset[int] = frozenset()  # where pandas stored its index
-    quoted: frozenset[int] = frozenset()  # text, in a table that has real numbers too
-    # Whoever made floats of its other columns read decimal points, and so left 1,234 as text.
-    marks: frozenset[str] = frozenset()
+    @abstractmethod
+    def count(self, plan: Plan) -> int | None:
+        """The likely count of rows, found without parsing. None if it was split inside a cell."""

@@ -28,7 +28,7 @@ _FORMULA = re.compile(
 
 def sheet_as_text(source: Source, sheet: str | int | None) -> bytes:
     """The chosen sheet, or else the one visible sheet that has numbers."""
-    name, content = source.name, source.start(-1)
+    name, content = source.name, source.read()
     try:
         with CalamineWorkbook.from_filelike(io.BytesIO(_mended(content))) as book:
             knows_merges = b"opendocument" not in content[:100]  # calamine lacks them for ods

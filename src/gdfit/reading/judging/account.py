@@ -8,12 +8,12 @@ from gdfit.reading.judging.planning import Findings
 
 
 def account_of(findings: Findings) -> Account:
-    """After a scan of the whole table."""
+    """What to tell the user, after a scan of the whole table."""
     evidence = findings.evidence
     used = sorted(findings.plan.used.items(), key=lambda item: item[1])
     return Account(
         dropped=evidence.rows - evidence.kept,
-        missing={name: evidence.gaps[at] for name, at in used if evidence.gaps[at]},
+        missing={name: evidence.gaps[at].cells for name, at in used if at in evidence.gaps},
         notes=[*_skipped(findings), *_notations(findings), *_markers(findings)],
     )
 
@@ -27,7 +27,7 @@ def _skipped(findings: Findings) -> Iterator[str]:
     plan, table = findings.plan, findings.table
     counts = {
         "closing row{} of sums or averages": sum(plan.footers.values()),
-        "closing row{}": (findings.options.footer or 0) * len(table.members),
+        "closing row{}": (findings.options.footer or 0) * len(table.shards),
         "empty file{}": table.empty_files,
     } | dict(sorted(findings.evidence.skipped.items()))
     if skipped := [_counted(count, thing) for thing, count in counts.items() if count]:

@@ -25,6 +25,16 @@ def are_codes(values: Floats | np.float64) -> Flags:
     return found
 
 
+def without_end_codes(values: Floats) -> tuple[Floats, list[float]]:
+    """The values less the codes at either end, where alone they can be far off; and those codes."""
+    codes = []
+    for extreme in (np.min, np.max):
+        while len(values) and are_codes(code := extreme(values)):
+            values = values[values != code]
+            codes.append(float(code))
+    return values, codes
+
+
 def far_codes(counts: dict[float, int], low: float, high: float) -> dict[float, int]:
     """The repeated codes that lie far from a column's other values, which run from low to high.
 

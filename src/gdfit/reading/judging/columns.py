@@ -1,9 +1,7 @@
 """Names a table's columns and gives each its role: target, feature, weight, key or left out."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Self
+from typing import NamedTuple
 
 from gdfit.common.errors import GdfitError
 from gdfit.common.names import find, listing
@@ -22,6 +20,7 @@ from gdfit.reading.judging.kinds import (
 )
 from gdfit.reading.opening import Opened
 
+# Why a column is left out, as the output says it.
 IGNORED, UNLISTED = "ignored", "not among the features"
 _REASONS: dict[Kind, str] = {
     "dates": "dates",
@@ -31,76 +30,73 @@ _REASONS: dict[Kind, str] = {
     "many": f"text with over {MAX_LEVELS} values",
     "codes": "codes with leading zeros, too many for levels",
 }
-_NO_MEASUREMENTS = _ROW_NUMBERS, _IDENTIFIER, _INDEX = (
-    "row numbers",
-    "an identifier",
-    "the stored index",
-)
+_ROW_NUMBERS, _IDENTIFIER, _INDEX = "row numbers", "an identifier", "the stored index"
 
 
-@dataclass(frozen=True)
-class Choice:
+class Choice(NamedTuple):
     """The columns that the user has named, by position."""
 
-    names: list[str]
+    names: list[str]  # of all columns
     target: int | None
     weight: int | None
     features: list[int] | None
     listed: list[int]  # features whatever they hold, beside the default ones
+    wanted: set[int]  # both of those
     keys: list[int]
     ignored: list[int]
     numbers: list[int]
-    categories: list[int]  # whose numbers are only names, a cluster's too
+    categories: list[int]  # whose numbers are only names, as a cluster's are too
     is_fixed: bool  # by a formula, so that no feature can be left out
 
-    @classmethod
-    def of(
-        cls, table: Opened, data: Data, listed: Sequence[Column], keys: Sequence[Column]
-    ) -> Self:
-        """Refuses a name that the table lacks."""
-        if not table.width:
-            raise GdfitError(f"{table.name} has no columns")
-        names = _names(table, data.target)
-        if len(names) == 1:
-            raise GdfitError(
-                f"{table.name} has one column, but a fit needs a feature and a target. "
-                "If it has more, give the separator",
-                separator="CHARACTER",
-            )
 
-        def one(wanted: Column | None) -> int | None:
-            return None if wanted is None else _position(table, names, wanted)
-
-        def some(wanted: Sequence[Column] | None) -> list[int]:
-            return list(dict.fromkeys(_position(table, names, name) for name in wanted or []))
-
-        choice = cls(
-            names,
-            one(data.target),
-            one(data.weight),
-            None if data.features is None else some(data.features),
-            some(listed),
-            some(keys),
-            some(data.ignore),
-            some(data.numbers),
-            some(data.categories),
-            bool(data.formula) and data.features is not None,
+def choice_of(
+    table: Opened, data: Data, listed: Sequence[Column], keys: Sequence[Column]
+) -> Choice:
+    """Finds the columns that the options name, and refuses a name that the table lacks."""
+    if not table.width:
+        raise GdfitError(f"{table.name} has no columns")
+    names = _names(table, data.target)
+    if len(names) == 1:
+        raise GdfitError(
+            f"{table.name} has one column, but a fit needs a feature and a target. "
+            "If it has more, give the separator",
+            separator="CHARACTER",
         )
-        single = [at for at in (choice.target, choice.weight) if at is not None]
-        if len({*single, *choice.wanted}) < len(single) + len(choice.wanted):
-            raise GdfitError(f"{table.name}: target, weight and features must be different columns")
-        cluster = one(data.cluster)
-        if cluster is None or cluster in choice.wanted:
-            return choice
-        return replace(choice, categories=[*choice.categories, cluster])
 
-    @cached_property
-    def wanted(self) -> set[int]:
-        """The features that were asked for."""
-        return {*(self.features or []), *self.listed}
+    def one(named: Column | None) -> int | None:
+        return None if named is None else _position(table, names, named)
+
+    def some(named: Sequence[Column] | None) -> list[int]:
+        return list(dict.fromkeys(_position(table, names, name) for name in named or []))
+
+    target, weight = one(data.target), one(data.weight)
+    wanted = {*some(data.features), *some(listed)}
+    single = [at for at in (target, weight) if at is not None]
+    if len({*single, *wanted}) < len(single) + len(wanted):
+        raise _not_different(table)
+    cluster = one(data.cluster)
+    return Choice(
+        names,
+        target,
+        weight,
+        features=None if data.features is None else some(data.features),
+        listed=some(listed),
+        wanted=wanted,
+        keys=some(keys),
+        ignored=some(data.ignore),
+        numbers=some(data.numbers),
+        categories=some(data.categories)
+        + ([] if cluster is None or cluster in wanted else [cluster]),
+        is_fixed=bool(data.formula) and data.features is not None,
+    )
+
+
+def _not_different(table: Opened) -> GdfitError:
+    return GdfitError(f"{table.name}: target, weight and features must be different columns")
 
 
 def _names(table: Opened, target: Column | None) -> list[str]:
+    """The header, or for a table without one x1, x2, … and y for the target."""
     if (names := table.names) is not None:
         return names
     names = [f"x{number}" for number in range(1, table.width)]
@@ -153,7 +149,6 @@ def kinds_of(table: Opened, choice: Choice, profiles: list[Profile]) -> list[Kin
     kinds: list[Kind] = []
     for at, profile in enumerate(profiles):
         kind = kind_of(profile, at in table.types.quoted)
-        bare = sum(count for form, count in profile.numbers.items() if not form.text)
         if table.types.forms.get(at) == OTHER:
             kind = "other"
         elif at in (choice.target, choice.weight, *choice.numbers) and holds_numbers(profile):
@@ -161,7 +156,8 @@ def kinds_of(table: Opened, choice: Choice, profiles: list[Profile]) -> list[Kin
         elif at in table.types.categories and kind != "empty":
             kind = "many" if profile.levels is None else "category"
         elif at in choice.categories and kind == "number":
-            if bare < profile.filled or profile.is_long:
+            # Other numbers stay so, and become levels by their values.
+            if profile.bare_numbers < profile.filled or profile.is_long:
                 kind = "category"
         elif at in choice.categories and is_compact_dates(profile):
             kind = "number"
@@ -177,7 +173,7 @@ def holds_numbers(profile: Profile) -> bool:
 
 def _unusable(table: Opened, at: int, kind: Kind, profile: Profile) -> str | None:
     """Why a column is no feature unless it is listed."""
-    if at in table.types.index:
+    if at in table.types.stored_index:
         return _INDEX if table.header and table.header[at] else _ROW_NUMBERS
     if kind == "number" and is_whole(profile):
         if _above_row_numbers(table, at):
@@ -199,16 +195,7 @@ def assign_roles(
     }
     target, passed_over = choice.target, None
     if target is None:
-        taken = {choice.weight, *choice.ignored, *choice.keys}
-        free = [at for at in range(len(names)) if at not in taken]
-        free = [at for at in free if reasons.get(at) not in _NO_MEASUREMENTS] or [len(names) - 1]
-        target = free[-1]
-        if target in wanted:
-            raise GdfitError(f"{table.name}: target, weight and features must be different columns")
-        others = [at for at in free if kinds[at] == "number" and at not in wanted]
-        if not holds_numbers(profiles[target]) and others:
-            target, passed_over = others[-1], target
-
+        target, passed_over = _default_target(table, choice, kinds, profiles, reasons)
     others = [at for at in range(len(names)) if at not in (target, choice.weight)]
     if choice.features is None:
         left_out = reasons | dict.fromkeys(choice.keys, "a key")
@@ -229,3 +216,22 @@ def assign_roles(
         dates=[names[at] for at in read if kinds[at] == "dates"],
     )
     return roles, passed_over
+
+
+def _default_target(
+    table: Opened,
+    choice: Choice,
+    kinds: list[Kind],
+    profiles: list[Profile],
+    reasons: dict[int, str],
+) -> tuple[int, int | None]:
+    """The last column that has no other role. If that holds no numbers: the last that does, and
+    then the one that was passed over."""
+    taken = {choice.weight, *choice.ignored, *choice.keys}
+    free = [at for at in range(table.width) if at not in taken]
+    free = [at for at in free if reasons.get(at) not in (_ROW_NUMBERS, _IDENTIFIER, _INDEX)]
+    last = free[-1] if free else table.width - 1
+    if last in choice.wanted:
+        raise _not_different(table)
+    numeric = [at for at in free if kinds[at] == "number" and at not in choice.wanted]
+    return (numeric[-1], last) if numeric and not holds_numbers(profiles[last]) else (last, None)

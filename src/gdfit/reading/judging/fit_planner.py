@@ -1,167 +1,150 @@
 """Plans the reading of a table to fit, which must itself show what its columns are."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 from gdfit.common.names import folded, tidy
 from gdfit.common.params import Column, Data
 from gdfit.common.rows import Roles
-from gdfit.reading.cells.forms import DATE, OTHER, Notation, is_missing, marker_key
+from gdfit.reading.cells.forms import (
+    DATE,
+    DECIMAL_MARKS,
+    EITHER_ORDER,
+    OTHER,
+    as_number,
+    is_missing,
+    marker_key,
+)
 from gdfit.reading.evidence import Evidence, Profile
 from gdfit.reading.judging.columns import (
     IGNORED,
     UNLISTED,
-    Choice,
     assign_roles,
+    choice_of,
     kinds_of,
     may_be_id,
-    missing_words,
 )
 from gdfit.reading.judging.kinds import Kind, is_compact_dates, needs_levels
 from gdfit.reading.judging.notations import (
-    EITHER_ORDER,
     borrowed_mark,
     doubtful_marks,
     has_groups,
     number_notation,
     own_mark,
     plain_form,
-    possible_orders,
 )
-from gdfit.reading.judging.planning import Findings, assembled
-from gdfit.reading.judging.profiles import head_profiles
+from gdfit.reading.judging.planning import Findings, Planner, assembled
 from gdfit.reading.opening import Opened
-from gdfit.reading.plan import ColumnPlan, as_number
+from gdfit.reading.plan import ColumnPlan
 
 
-@dataclass(frozen=True)
-class _Habits:
-    """What the table's number columns show of how it is written."""
-
-    own_marks: dict[int, str | None]  # the decimal mark that each of them proves
-    proven: set[str]
-    markers: frozenset[str]  # such as NA
-
-
-class FitPlanner:
-    """Plans for a fit."""
+class FitPlanner(Planner):
+    """Judges each column's kind, then its role, and then how to read it."""
 
     def __init__(
         self, table: Opened, data: Data, listed: Sequence[Column], keys: Sequence[Column]
     ) -> None:
-        self._table, self._data = table, data
-        self._choice = Choice.of(table, data, listed, keys)
-        self._missing = missing_words(self._choice.names, data)
+        self._data, self._choice = data, choice_of(table, data, listed, keys)
+        self._named = {*self._choice.wanted, *self._choice.keys}  # read whatever they hold
+        super().__init__(table, data, self._choice.names, self._named)
         self._may_be_id = [may_be_id(table, at) for at in range(table.width)]
 
-    def first(self) -> Findings:
-        """A guess, from the head of the table."""
-        dated = {*self._choice.wanted, *self._choice.keys}
-        profiles = head_profiles(self._table, self._missing, dated)
-        return self.findings(profiles, Evidence.none(self._table.width))
-
-    def findings(self, profiles: list[Profile], evidence: Evidence) -> Findings:
-        """What follows from these profiles."""
+    def _findings(self, profiles: list[Profile], evidence: Evidence) -> Findings:
         table, data, choice = self._table, self._data, self._choice
         kinds = kinds_of(table, choice, profiles)
         roles, passed_over = assign_roles(table, choice, kinds, profiles)
-        position = {name: at for at, name in enumerate(roles.columns)}
+        columns = self._columns(roles, kinds, profiles)
+        roles = _with_details(roles, table, columns, profiles)
         used = [*roles.numbers, *roles.categories]
+        plan = assembled(roles, used, columns, profiles, data.missing, data.footer)
+        return Findings(table, data, plan, profiles, evidence, choice, kinds, passed_over)
+
+    def _columns(
+        self, roles: Roles, kinds: list[Kind], profiles: list[Profile]
+    ) -> dict[int, ColumnPlan]:
+        """How to read the columns in use, and those others that could still change the plan."""
+        position = {name: at for at, name in enumerate(roles.columns)}
         texts = {position[name] for name in roles.categories}
         dates = {position[name] for name in roles.dates}
         numbers = {position[name] for name in roles.numbers} - dates
         target = position[roles.target]
 
-        habits = self._habits(kinds, profiles)
-        unproven = [at for at in sorted(numbers) if not habits.own_marks.get(at)]
-        borrowers = [at for at in unproven if doubtful_marks(profiles[at]) and not data.decimal]
-        open_marks = [at for at in borrowers if not self._decimal(at, profiles[at], habits)]
-        orders = {at: possible_orders(profiles[at], data.dates) for at in sorted(dates)}
-        # A column that is not in use can still prove the decimal mark, or that NA is a gap.
-        needs_witnesses = bool(borrowers) or any(profiles[at].markers for at in texts)
+        # What the number columns show of the table's habits holds for the other columns too.
+        of_numbers = {at: profiles[at] for at, kind in enumerate(kinds) if kind == "number"}
+        markers = frozenset().union(*(profile.markers for profile in of_numbers.values()))
+        proven, given = self._proven_marks(of_numbers.values()), self._data.decimal
+        marks = {at: own_mark(profile, given) for at, profile in of_numbers.items()}
+
+        def decimal(at: int) -> str | None:
+            known = marks.get(at) or given
+            return known or borrowed_mark(profiles[at], proven, self._table.separator)
+
+        # A column that is not in use can still prove a mark that one in use needs, or that NA is
+        # a gap. Then all of them are watched.
+        borrowers = [
+            at for at in numbers if not (marks.get(at) or given) and doubtful_marks(profiles[at])
+        ]
+        watches_all = bool(borrowers) or any(profiles[at].markers for at in texts)
+        undecided = {at for at in borrowers if not decimal(at)}
 
         columns = {}
         for at, profile in enumerate(profiles):
-            is_number = kinds[at] == "number" or is_compact_dates(profile)
             if at in texts:
-                columns[at] = self._as_text(at, habits)
+                columns[at] = self._as_text(at, markers)
             elif at in dates:
-                notation = Notation(order=orders[at][0])
-                columns[at] = self._watched(at, profile, reads="date", notation=notation)
-            elif at not in numbers and not self._matters(at, roles, target, needs_witnesses):
+                column = self._as_dates(at, profile, self._data.dates)
+                columns[at] = column._replace(counts_levels=self._needs_levels(at, profile))
+            elif at not in numbers and not self._matters(at, roles, target, watches_all):
                 continue
-            elif at in numbers or is_number:
-                truths = at in (target, choice.weight)
-                columns[at] = self._as_number(at, profile, habits, truths, bool(open_marks))
+            elif at in numbers or kinds[at] == "number" or is_compact_dates(profile):
+                truths = at in (target, self._choice.weight)
+                columns[at] = self._as_numbers(at, profile, decimal(at) or ".", truths, undecided)
             else:
-                columns[at] = self._watched(at, profile, reads="forms")
+                counts = self._needs_levels(at, profile)
+                columns[at] = ColumnPlan("forms", missing=self._missing[at], counts_levels=counts)
+        return columns
 
-        roles = _with_details(roles, table, columns, profiles)
-        plan = assembled(roles, columns, used, profiles, missing=data.missing, footer=data.footer)
-        open_orders = {at: found for at, found in orders.items() if len(found) > 1}
-        return Findings(
-            table,
-            data,
-            plan,
-            profiles,
-            evidence,
-            open_marks,
-            open_orders,
-            choice,
-            kinds,
-            passed_over,
-        )
-
-    def _habits(self, kinds: list[Kind], profiles: list[Profile]) -> _Habits:
-        numeric = [at for at, kind in enumerate(kinds) if kind == "number"]
-        own = {at: own_mark(profiles[at], self._data.decimal) for at in numeric}
-        proven = {mark for mark in own.values() if mark} | self._table.types.marks
-        return _Habits(own, proven, frozenset().union(*(profiles[at].markers for at in numeric)))
-
-    def _decimal(self, at: int, profile: Profile, habits: _Habits) -> str | None:
-        known = habits.own_marks.get(at) or self._data.decimal
-        return known or borrowed_mark(profile, habits.proven, self._table.separator)
-
-    def _matters(self, at: int, roles: Roles, target: int, needs_witnesses: bool) -> bool:
+    def _matters(self, at: int, roles: Roles, target: int, watches_all: bool) -> bool:
         """Whether a column that is not in use could still change the plan."""
         if self._table.types.forms.get(at) in (DATE, OTHER):
             return False
         reason = roles.left_out.get(roles.columns[at])
         may_be_target = self._choice.target is None and at > target and reason != IGNORED
-        return needs_witnesses or may_be_target or reason not in (IGNORED, UNLISTED)
+        return watches_all or may_be_target or reason not in (IGNORED, UNLISTED)
 
-    def _watched(self, at: int, profile: Profile, **how: Any) -> ColumnPlan:
+    def _needs_levels(self, at: int, profile: Profile) -> bool:
         types = self._table.types
-        counts_levels = at in types.categories or needs_levels(profile, at in types.quoted)
-        return ColumnPlan(missing=self._missing[at], counts_levels=counts_levels, **how)
+        return at in types.categories or needs_levels(profile, at in types.quoted)
 
-    def _as_text(self, at: int, habits: _Habits) -> ColumnPlan:
+    def _as_text(self, at: int, markers: frozenset[str]) -> ColumnPlan:
         return ColumnPlan(
             "text",
             missing=self._missing[at],
-            markers=habits.markers,
+            markers=markers,
             merge_case=self._data.case == "merge",
             counts_levels=True,
-            limits_levels=at not in self._choice.wanted and at not in self._choice.keys,
+            limits_levels=at not in self._named,
         )
 
-    def _as_number(
-        self, at: int, profile: Profile, habits: _Habits, truths: bool, seeks_proof: bool
+    def _as_numbers(
+        self, at: int, profile: Profile, decimal: str, truths: bool, undecided: set[int]
     ) -> ColumnPlan:
-        notation = number_notation(profile, self._decimal(at, profile, habits) or ".", truths)
-        plain = plain_form(profile, notation)
-        if plain and plain.doubtful and seeks_proof:
+        """`undecided` are the columns in use whose decimal mark is still open."""
+        notation = number_notation(profile, decimal, truths)
+        counts_levels = self._needs_levels(at, profile)
+        plain = None if counts_levels else plain_form(profile, notation)
+        if plain and plain.doubtful and undecided:
             plain = None  # Arrow would not tell of a cell that proves the mark
-        column = self._watched(
-            at,
-            profile,
-            reads="number",
-            notation=notation,
+        return ColumnPlan(
+            "number",
+            notation,
+            self._missing[at],
             plain=plain,
+            counts_levels=counts_levels,
             may_be_id=self._may_be_id[at],
+            undecided=DECIMAL_MARKS if at in undecided else (),
         )
-        return replace(column, plain=None) if column.counts_levels else column
 
 
 def _with_details(

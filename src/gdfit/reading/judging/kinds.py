@@ -1,4 +1,4 @@
-"""What a column is, judged on its profile. Each rule holds for the head and the whole table."""
+"""What a column is, judged on its profile: by the same rules for the head and the whole table."""
 
 import re
 from collections import Counter
@@ -7,9 +7,10 @@ from typing import Literal
 import numpy as np
 
 from gdfit.common.names import folded
-from gdfit.reading.cells.forms import Form, form_of, is_currency, is_missing, unit_key
+from gdfit.reading.cells.forms import MONTH, form_of, is_currency, is_missing, unit_key
 from gdfit.reading.evidence import Profile
 
+# "many" is text with too many levels, and "codes" are padded digits that do not repeat.
 Kind = Literal["number", "category", "dates", "empty", "other", "free text", "many", "codes"]
 
 FEW_LEVELS = 30  # so many amounts in several units are labels: 1st and 2nd, or 4GB and 512MB
@@ -17,7 +18,7 @@ TINY_LEVELS = 5  # in a tiny table, so many values with two repeats are a catego
 NEARLY_ALL = 0.9
 MIN_PADDED = 2  # a single 05 is a slip of the hand
 
-_MONTH = re.compile(r"(19|20)\d\d[-/](0[1-9]|1[0-2])")
+_REAL_MONTH = re.compile(r"(19|20)\d\d[-/](0[1-9]|1[0-2])")
 _UNNAMED = re.compile(r"(Unnamed: \d+)?")  # pandas names an unnamed column when it saves again
 _ID_NAME = re.compile(
     r"index|idx|key|row|rownames|obs|instant|serial|s[lr]?no|n[º°]"
@@ -28,7 +29,8 @@ _ID_NAME = re.compile(
 
 
 def kind_of(profile: Profile, quoted: bool) -> Kind:
-    """`quoted` is for text in a table whose other numbers are not text."""
+    """What a column's cells show it to be. `quoted` says that a format with types holds it as
+    text, beside other columns that it holds as numbers."""
     if not profile.filled:
         return "empty"
     if profile.count("other"):
@@ -36,23 +38,23 @@ def kind_of(profile: Profile, quoted: bool) -> Kind:
     if _holds_dates(profile):
         return "dates"
     if _is_padded(profile):
-        return "category" if kind_of_text(profile) == "category" else "codes"
+        return "category" if _kind_of_text(profile) == "category" else "codes"
     if _is_digit_text(profile, quoted):
-        return "category" if kind_of_text(profile) == "category" else "number"
+        return "category" if _kind_of_text(profile) == "category" else "number"
     if _is_plainly_numbers(profile) or _is_numbers_after_all(profile):
         return "number"
-    return kind_of_text(profile)
+    return _kind_of_text(profile)
 
 
 def needs_levels(profile: Profile, quoted: bool) -> bool:
     """Whether the column's kind depends on its different values, and not just on their forms."""
     if 2 * profile.count("date") > profile.filled:
-        return Form("date", "month") in profile.forms
+        return MONTH in profile.forms
     is_code = _is_padded(profile) or _is_digit_text(profile, quoted)
     return is_code or not _is_plainly_numbers(profile)
 
 
-def kind_of_text(profile: Profile) -> Kind:
+def _kind_of_text(profile: Profile) -> Kind:
     """Text is a category if its values repeat, twice on average."""
     if profile.levels is None:
         return "many"
@@ -111,9 +113,10 @@ def is_nearly_distinct(profile: Profile) -> bool:
 
 
 def _holds_dates(profile: Profile) -> bool:
-    if Form("date", "month") in profile.forms and profile.levels:
-        months = (level for level in profile.levels if form_of(level) == Form("date", "month"))
-        if not all(map(_MONTH.fullmatch, months)):
+    """Most cells are written as dates, or all are numbers that read as dates."""
+    if MONTH in profile.forms and profile.levels:
+        months = (level for level in profile.levels if form_of(level) == MONTH)
+        if not all(map(_REAL_MONTH.fullmatch, months)):
             return False  # seasons such as 2019-20, or part numbers
     return 2 * profile.count("date") > profile.filled or is_compact_dates(profile)
 
@@ -133,8 +136,7 @@ def _is_digit_text(profile: Profile, quoted: bool) -> bool:
 
 def _is_plainly_numbers(profile: Profile) -> bool:
     """Half of the cells are bare numbers, or all are numbers in one unit."""
-    bare = sum(count for form, count in profile.numbers.items() if not form.text)
-    if 2 * (bare + profile.count("formula")) >= profile.filled > 0:
+    if 2 * (profile.bare_numbers + profile.count("formula")) >= profile.filled > 0:
         return True
     return profile.count("number") == profile.filled > 0 and len(units_of(profile)) == 1
 
@@ -145,7 +147,7 @@ def _is_numbers_after_all(profile: Profile) -> bool:
     levels = profile.levels
     if not units or levels == Counter():  # not counted yet
         return False
-    if levels is not None and len(levels) <= FEW_LEVELS and kind_of_text(profile) == "category":
+    if levels is not None and len(levels) <= FEW_LEVELS and _kind_of_text(profile) == "category":
         return False
     numbers = profile.count("number")
     if 2 * units[0] < numbers and sum(units[:2]) < NEARLY_ALL * numbers:

@@ -4,11 +4,10 @@ from collections import Counter
 from collections.abc import Collection
 
 from gdfit.reading.cells.dates import ORDERS, Order
-from gdfit.reading.cells.forms import Form, Notation, is_currency
+from gdfit.reading.cells.forms import EITHER_ORDER, Form, Notation, is_currency
 from gdfit.reading.evidence import Profile
 from gdfit.reading.judging.kinds import units_of
 
-EITHER_ORDER = Form("date", "either")
 # A stray 1,5 must not turn more than this many cells such as 1.234 into thousands.
 MAX_DOUBTS_PER_PROOF = 20
 

@@ -6,26 +6,24 @@ from collections.abc import Container
 import numpy as np
 
 from gdfit.common.names import tidy
-from gdfit.common.rows import MAX_LEVELS
 from gdfit.reading.cells.arrays import strings_of
 from gdfit.reading.cells.dates import are_compact, could_be_compact
-from gdfit.reading.cells.forms import is_missing, marker_key
+from gdfit.reading.cells.forms import EITHER_ORDER, as_number, is_missing, marker_key
 from gdfit.reading.cells.shapes import count_forms
 from gdfit.reading.evidence import MAX_EXACT, Evidence, Profile
 from gdfit.reading.judging.columns import may_be_id
 from gdfit.reading.judging.kinds import needs_levels
-from gdfit.reading.judging.notations import EITHER_ORDER
 from gdfit.reading.opening import Opened
-from gdfit.reading.plan import ColumnPlan, Plan, as_number
-from gdfit.reading.values import read_cells
+from gdfit.reading.plan import ColumnPlan, Plan
+from gdfit.reading.values import counted_levels, read_cells
 
 _COMPACT_DIGITS = 8  # the fewest of a date such as 20140502
 
 
 def head_profiles(
-    table: Opened, missing: list[frozenset[str]], dated: Container[int]
+    table: Opened, missing: list[frozenset[str]], may_be_dates: Container[int]
 ) -> list[Profile]:
-    """A quick look at the first rows. The `dated` columns may have to be read as dates."""
+    """A quick look at the first rows, in plain Python: Arrow's kernels take 40 ms to import."""
     profiles = []
     for at, cells in enumerate(table.head):
         if missing[at]:
@@ -35,25 +33,20 @@ def head_profiles(
         else:
             profile = Profile(count_forms(cells))
         if at in table.types.categories or needs_levels(profile, at in table.types.quoted):
-            profile.levels, profile.words = _levels(cells), None
-        if at in dated and EITHER_ORDER in profile.forms:
+            spellings = Counter(cells)
+            profile.levels = counted_levels(map(tidy, spellings), spellings.values())
+            profile.words = None
+        if at in may_be_dates and EITHER_ORDER in profile.forms:
             profile.orders = read_cells(strings_of(cells), ColumnPlan("date")).profile.orders
-        is_long = cells[0].isdecimal() and len(cells[0]) >= _COMPACT_DIGITS if cells else False
-        if profile.numbers and (is_long or may_be_id(table, at)):
+        has_many_digits = cells and cells[0].isdecimal() and len(cells[0]) >= _COMPACT_DIGITS
+        if profile.numbers and (has_many_digits or may_be_id(table, at)):
             _add_values(profile, cells)
         profiles.append(profile)
     return profiles
 
 
-def _levels(cells: list[str]) -> Counter[str] | None:
-    levels: Counter[str] = Counter()
-    for cell, count in Counter(cells).items():
-        levels[tidy(cell)] += count
-    del levels[""]
-    return levels if len(levels) <= MAX_LEVELS else None
-
-
 def _add_values(profile: Profile, cells: list[str]) -> None:
+    """What tells identifiers and dates from other whole numbers."""
     found = (as_number(cell) for cell in cells if not is_missing(cell))
     values = np.array([value for value in found if value is not None])
     values = profile.smallest = np.sort(values[np.isfinite(values)])
@@ -66,14 +59,17 @@ def scanned_profiles(plan: Plan, evidence: Evidence, earlier: list[Profile]) -> 
     """The profiles that a scan gave. Columns that it did not watch keep their earlier ones."""
     profiles = earlier.copy()
     for at in plan.columns:
-        profiles[at] = Profile(is_long=earlier[at].is_long)  # which a column of text cannot show
+        profiles[at] = Profile()
+        profiles[at].is_long = earlier[
+            at
+        ].is_long  # which a column that is read as text cannot show
         if at in evidence.profiles:
             profiles[at].add(evidence.profiles[at])
     for (at, form), count in evidence.plain.items():
         if count:
             profiles[at].forms[form] += count
         # Arrow does not tell which of the known spellings the gaps had.
-        for known in earlier[at].forms if evidence.gaps[at] else ():
+        for known in earlier[at].forms if at in evidence.gaps else ():
             if known.kind == "gap":
                 profiles[at].forms[known] += 1
     return profiles

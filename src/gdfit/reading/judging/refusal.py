@@ -1,24 +1,42 @@
 """Puts all that must be decided about a table into one refusal, and the command for it."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
 from itertools import product
-from typing import Any
+from typing import Any, NamedTuple
 
 from gdfit.common.errors import GdfitError
+from gdfit.common.names import listing, shortened
 from gdfit.reading.judging.planning import Findings
 
 Fix = Mapping[str, Any]
 
+_SHOWN_WIDTH = 60
+_LISTED_COLUMNS = 200
 
-@dataclass(frozen=True)
-class Doubt:
+
+class Doubt(NamedTuple):
     """One thing that the user must decide or correct."""
 
     sentence: str
-    fix: Fix = field(default_factory=dict)  # lists are added to the option's present value
-    choices: Mapping[str, Fix] = field(default_factory=dict)  # by when each is right
+    fix: Mapping[str, Any] = {}  # lists are added to the option's present value
+    choices: Mapping[str, Fix] = {}  # by when each is right
     gaps: tuple[str, ...] = ()  # columns that have gaps, now or once the fix is made
+
+
+def shown(text: str) -> str:
+    """A cell as a message quotes it."""
+    return repr(shortened(text, _SHOWN_WIDTH))
+
+
+def cells(count: int) -> str:
+    """Such as "1,200 cells"."""
+    return "1 cell" if count == 1 else f"{count:,} cells"
+
+
+def by_column(findings: Findings, counts: Mapping[int, int]) -> str:
+    """Such as "age (2), pay (14)"."""
+    counted = [f"{findings.name(at)} ({count:,})" for at, count in counts.items()]
+    return listing(counted, _LISTED_COLUMNS)
 
 
 def refusal(findings: Findings, doubts: list[Doubt]) -> GdfitError:
@@ -61,10 +79,9 @@ def _combined(findings: Findings, fixes: Iterable[Fix], doubts: list[Doubt]) -> 
                 earlier = combined.get(option) or getattr(findings.options, option, None) or []
                 value = list(dict.fromkeys([*earlier, *value]))
             combined[option] = value
-    kept_whole = {*combined.get("ignore", ())}
-    gaps = {name for doubt in doubts for name in doubt.gaps} - kept_whole
+    gaps = {name for doubt in doubts for name in doubt.gaps} - {*combined.get("ignore", ())}
     if "missing_values" not in combined:  # no more gaps than there are now
-        gaps &= {name for name, at in findings.plan.used.items() if findings.evidence.gaps[at]}
+        gaps &= {name for name, at in findings.plan.used.items() if at in findings.evidence.gaps}
     if gaps and findings.plan.missing == "error":
         combined["missing"] = "fill" if any(map(findings.plan.fills, gaps)) else "drop"
     return combined

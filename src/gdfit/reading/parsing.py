@@ -1,0 +1,79 @@
+"""Parses pieces, and joins them into blocks of a good size, however small or wide they are."""
+
+from collections.abc import Callable, Iterable, Iterator
+from itertools import groupby
+from typing import TypeVar
+
+import numpy as np
+import pyarrow as pa
+
+from gdfit.reading.cells.arrays import arrow_of, empty_matrix, strings_of
+from gdfit.reading.formats.shard import Parsed, Piece, Shard
+from gdfit.reading.formats.text import parse_together
+from gdfit.reading.plan import Plan
+
+T = TypeVar("T")
+
+FULL = 0.6  # of a block or a part; those of a large shard are a little under or over 1
+# Reducing a block costs as much for each column as for a row, so a block should be tall.
+ROWS_PER_COLUMN = 4
+MAX_BLOCK_CELLS = 2**22
+
+
+def gathered(items: Iterable[T], size: Callable[[T], float], enough: float) -> Iterator[list[T]]:
+    """The items in order, in lists whose sizes add up to `enough`, but for the last."""
+    found: list[T] = []
+    total = 0.0
+    for item in items:
+        found.append(item)
+        total += size(item)
+        if total >= enough:
+            yield found
+            found, total = [], 0
+    if found:
+        yield found
+
+
+def pieces_of(shards: Iterable[Shard]) -> Iterator[list[Piece]]:
+    """What to parse in one go: a piece of a large shard, or the pieces of many small ones."""
+    pieces = (piece for shard in shards for piece in shard.pieces())
+    return gathered(pieces, lambda piece: piece.share, FULL)
+
+
+def parse(plan: Plan, pieces: list[Piece]) -> list[Parsed]:
+    """The plan's columns: in one, unless the pieces differ in which of those came out plain."""
+    together = parse_together(pieces, plan) if len(pieces) > 1 else None
+    found = [together] if together else [piece.shard.parse(piece, plan) for piece in pieces]
+    alike = [joined(list(group)) for _, group in groupby(found, lambda parsed: parsed.plain)]
+    return [_finished(parsed, plan) for parsed in alike]
+
+
+def _finished(parsed: Parsed, plan: Plan) -> Parsed:
+    """With the columns that come from the names of folders, and without what it was parsed from."""
+    origins, texts = parsed.origins, parsed.texts.copy()
+    for at, values in enumerate(zip(*(o.piece.shard.partition for o in origins), strict=True)):
+        if at in plan.columns:
+            origin_of_row = np.repeat(np.arange(len(origins)), [o.rows for o in origins])
+            texts[at] = strings_of(values).take(arrow_of(origin_of_row))
+    if not plan.keeps_all_rows:  # a prediction is written beside its row's text
+        origins = [o._replace(piece=o.piece._replace(content=None)) for o in origins]
+    return parsed._replace(texts=texts, origins=origins)
+
+
+def in_blocks(parsed: Iterable[Parsed], plan: Plan) -> Iterator[list[Parsed]]:
+    """What to join into each block. Only in a wide table is that more than one."""
+    width = max(len(plan.used), 1)
+    least_rows = min(ROWS_PER_COLUMN * width, MAX_BLOCK_CELLS // width)
+    for _, alike in groupby(parsed, lambda one: one.plain):
+        yield from gathered(alike, lambda one: one.rows, least_rows)
+
+
+def joined(alike: list[Parsed]) -> Parsed:
+    """The rows of all, which have the same plain columns, one after another."""
+    first = alike[0]
+    if len(alike) == 1:
+        return first
+    numbers = empty_matrix(len(first.plain), sum(one.rows for one in alike))
+    np.concatenate([one.numbers for one in alike], axis=1, out=numbers)
+    texts = {at: pa.concat_arrays([one.texts[at] for one in alike]) for at in first.texts}
+    return Parsed(first.plain, numbers, texts, [origin for one in alike for origin in one.origins])
