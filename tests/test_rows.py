@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
-from reader_support import csv_of, last_fix, read, refused
+from reader_support import csv_of, read, refused
 from support import random_frame
 
 import gdfit

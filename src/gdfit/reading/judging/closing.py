@@ -174,9 +174,11 @@ def _chance_of_try(
 
 
 def _is_extreme(row: Floats, above: Floats) -> bool:
-    """Whether a row could hold the minima, or the maxima, of the rows above."""
-    bounds = not (row[:, None] > above).any() or not (row[:, None] < above).any()
-    return bounds and not np.isnan(row).all()
+    """Whether a row could hold the minima, or the maxima, of the rows above, rounded or not."""
+    filled = ~np.isnan(row)
+    slack = np.array([_last_place(value) / 2 for value in row[filled]])[:, None]
+    beyond = above[filled] - row[filled][:, None]
+    return bool(filled.any()) and not ((beyond > slack).any() and (beyond < -slack).any())
 
 
 def _chance_of_cell(value: float, wanted: float, slack: float, above: Floats) -> float | None:
