@@ -25,12 +25,12 @@ _NEAR_SUM = 0.01  # relative: no rounding of the cells above explains more
 _NEAR_MEAN = 0.6  # of the last digit's step: its own rounding, and a little for the cells above
 _NEAR_IN_SPREAD = 0.1
 
-# What is tried, in this order: which row is the summary, and which is the first closing row.
+# What is tried: which row is the summary, and which is the first closing row.
 # Both are counted back from the end, where the last row is 1.
 _SUMMARIES, _FIRSTS = np.array(
     [
         (summary, first)
-        for summary in range(MAX_CLOSING_ROWS, 0, -1)
+        for summary in range(1, MAX_CLOSING_ROWS + 1)
         for first in range(summary, min(summary + MAX_EXTREMES, MAX_CLOSING_ROWS) + 1)
     ]
 ).T
@@ -136,16 +136,15 @@ def _judged(endings: list[Ending]) -> Iterator[Ending]:
     passes &= filled.any(axis=1)
 
     for shard, ending in enumerate(endings):
-        for at in np.flatnonzero(passes[shard]).tolist():
-            summary, first = int(_SUMMARIES[at]), int(_FIRSTS[at])
-            chance = _chance_of_try(
-                ending, summary, first, sums[shard, :, at], counts[shard, :, at]
-            )
+        matches = []
+        for n in np.flatnonzero(passes[shard]).tolist():
+            summary, first = int(_SUMMARIES[n]), int(_FIRSTS[n])
+            chance = _chance_of_try(ending, summary, first, sums[shard, :, n], counts[shard, :, n])
             if chance < MAX_CHANCE or (chance < 1 and ending.labelled == first):
-                yield ending._replace(found=first, chance=chance)
-                break
-        else:
-            yield ending
+                matches.append((-summary, chance, first))
+        # The topmost summary counts: with the rows above it that it matches best, and the fewest.
+        _, chance, first = min(matches, default=(0, 1, 0))
+        yield ending._replace(found=first, chance=chance)
 
 
 def _chance_of_try(
