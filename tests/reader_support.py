@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import gdfit
+from gdfit.common.options import validated
 from gdfit.common.params import Data
 from gdfit.common.rows import Rows
 from gdfit.reading.read import read_table
@@ -15,7 +16,7 @@ def read(origin, listed=(), keys=(), **options):
     def use(table):
         return table, Rows.joined(table.scan(lambda block: [block.rows], list.__add__))
 
-    table, rows = read_table(origin, Data(**options), use, listed=listed, keys=keys)
+    table, rows = read_table(origin, validated(Data, options), use, listed=listed, keys=keys)
     return table, as_lists(rows)
 
 

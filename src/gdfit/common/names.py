@@ -36,6 +36,8 @@ def listing(names: Sequence[str], most: int = 30) -> str:
 
 def display_width(text: str) -> int:
     """The columns that a text takes on a terminal, where a Chinese character takes two."""
+    if text.isascii():
+        return len(text)
     wide = sum(unicodedata.east_asian_width(character) in "WF" for character in text)
     accents = sum(unicodedata.combining(character) > 0 for character in text)
     return len(text) + wide - accents

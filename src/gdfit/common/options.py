@@ -73,6 +73,8 @@ def validated(section: type[S], given: Mapping[str, Any], prefix: str = "") -> S
 
 
 def _checked(key: str, value: Any, option: Option) -> Any:
+    if type(value) is type(option.default) and value == option.default:
+        return value
     if isinstance(option.kind, kinds.StructType):
         if not isinstance(value, dict):
             raise GdfitError(f"{key} should hold lines of the form `key: value`, not {value!r}")

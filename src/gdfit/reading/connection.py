@@ -1,9 +1,7 @@
 """A connection to Dask that trusts no worker with other code, and never waits for ever."""
 
-import ctypes
 import hashlib
 import logging
-import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -13,6 +11,7 @@ from types import SimpleNamespace
 from typing import Any, TypeVar
 
 from gdfit.common.errors import GdfitError
+from gdfit.common.process import reuse_freed_memory
 from gdfit.common.threads import ordered_map
 
 T = TypeVar("T")
@@ -20,8 +19,6 @@ T = TypeVar("T")
 CONNECT_SECONDS = 5
 SILENT_SECONDS = 15  # long enough for Dask to start a worker again
 POLL_SECONDS = 1
-# glibc's M_TRIM_THRESHOLD and M_MMAP_THRESHOLD, with the values that it would reach by itself.
-_MALLOC_OPTIONS = {-1: 2**26, -3: 2**25}
 
 _OTHER_CODE = "runs other gdfit code than this process; install the same, and start it again"
 
@@ -39,16 +36,8 @@ def _checked(expected: str, task: Callable[..., T], arguments: tuple[Any, ...]) 
     """Every task checks its worker, since one can join at any time."""
     if fingerprint() != expected:
         raise GdfitError(f"a worker {_OTHER_CODE}")
-    _reuse_freed_memory()
+    reuse_freed_memory()  # Dask sets the opposite
     return task(*arguments)
-
-
-@cache
-def _reuse_freed_memory() -> None:
-    """Dask makes its workers hand each freed block back to the system, which slows them a third."""
-    if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
-        for option, value in _MALLOC_OPTIONS.items():
-            mallopt(option, value)
 
 
 def _sizes(files: list[Path]) -> list[int | None]:
