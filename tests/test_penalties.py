@@ -11,6 +11,9 @@ from support import matrices, random_frame, run, values
 import gdfit
 from gdfit.common.params import Split
 from gdfit.loading.splits.dealing import groups
+from gdfit.model.model import Penalty
+from gdfit.solving.objective import Objective
+from gdfit.solving.optima import optima_along
 
 TIGHT = {"tol": 1e-13, "max_iter": 10**6}
 
@@ -152,6 +155,25 @@ def test_a_coarse_path_of_many_terms_chooses_as_lassocv_does():
     result = gdfit.fit(frame, lasso="auto")
     assert result.penalty["lasso"] == pytest.approx(theirs.alpha_, rel=0.08)  # a step of the path
     assert_optimal(frame, result, result.penalty["lasso"])
+
+
+@pytest.mark.parametrize(
+    ("rows", "columns", "correlation", "miss"),
+    [(60, 12, 0.999, 1e-4), (20, 40, 0.5, 1e-4), (400, 260, 0.99999, 1e-2), (120, 160, 0.5, 1e-2)],
+)
+@pytest.mark.filterwarnings("error")
+def test_each_point_of_a_path_is_as_near_its_optimum_as_the_docs_say(
+    rows, columns, correlation, miss
+):
+    x, y = matrices(sparse_frame(0, rows, columns, correlation), intercept=False)
+    lassos = lasso_grid(x, y)
+    x, y = StandardScaler().fit_transform(x) / rows**0.5, (y - y.mean()) / rows**0.5
+    r = np.linalg.qr(np.column_stack([x, y]), mode="r")
+    objective = Objective(r[:, :-1], r[:, -1], np.ones(columns))
+    thetas = optima_along(objective, [Penalty(0, lasso) for lasso in lassos])
+    pulls = (y - thetas @ x.T) @ x / lassos[:, None]
+    assert np.abs(pulls).max() < 1 + 1.1 * miss
+    assert np.abs(pulls - np.sign(thetas))[thetas != 0].max() < 1.1 * miss
 
 
 def test_pure_noise_gets_no_credit_from_the_nested_score():

@@ -11,13 +11,14 @@ import numpy as np
 
 from gdfit.common.rows import Floats
 from gdfit.model.model import Penalty
+from gdfit.model.triangles import inverted
 from gdfit.solving.objective import Objective, least_subgradient, soft_threshold
 
 _RELAXATION = 1.8  # any value under 2 converges, and one near 2 does so soonest
 _STEPS_A_CHECK = 4  # a check costs as much as a step
 _LEAST_STIFFNESS = 0.1
+_AMPLE_CHOICE = 6  # terms for each row, from which on the active ones are well apart again
 _HUGE = 1e20  # a larger penalty also leaves every slope at 0, but would overflow a float32
-_SMALL = 64  # up to this size, NumPy's general inverse is as fast
 
 
 class Splitting:
@@ -28,17 +29,15 @@ class Splitting:
         # The target is taken in units of its deviation, so that any target fits a float32.
         self._unit = float(np.linalg.norm(slopes.y))
         self._xty = (slopes.xty / self._unit).astype(dtype)
-        # The stiffness is 1 / α for both proxes, and any value converges. The best lies between
-        # the mean curvature, which is 1, and what is left of a term beside the others. A factor's
-        # diagonal holds the roots of the latter.
-        typical = float(np.median(np.abs(slopes.x.diagonal())))
-        self._stiffness = max(1.5 * typical, _LEAST_STIFFNESS)
+        self._stiffness = _stiffness(slopes)
         if slopes.is_wide:  # then XXᵀ is the smaller
             self._x: Floats = slopes.x.astype(dtype)
             gram = self._x @ self._x.T
         else:
             gram = self._hessian = slopes.hessian.astype(dtype)
-        self._inverse: Floats = _inverse(gram + self._stiffness * np.eye(len(gram), dtype=dtype))
+        r: Any = np.linalg.cholesky(gram + self._stiffness * np.eye(len(gram))).T
+        root = inverted(r).astype(dtype)
+        self._inverse: Floats = root @ root.T
 
     def near_optima(
         self, penalties: list[Penalty], start: Floats, miss: float, most_steps: int
@@ -78,16 +77,13 @@ class Splitting:
         return rows @ self._inverse
 
 
-def _inverse(matrix: Floats) -> Floats:
-    """Of a well-conditioned, positive definite matrix, by halves.
+def _stiffness(slopes: Objective) -> float:
+    """1 / α for both proxes. Any value converges; this one was found to do so in few steps.
 
-    NumPy's own inverse always computes in float64, and makes no use of the symmetry.
+    It lies between the mean curvature, which is 1, and what is left of a term beside the others.
+    A factor's diagonal holds the roots of the latter.
     """
-    if len(matrix) <= _SMALL:
-        return np.asarray(np.linalg.inv(matrix), matrix.dtype)
-    half = len(matrix) // 2
-    first, across = _inverse(matrix[:half, :half]), matrix[:half, half:]
-    explaining = first @ across
-    second = _inverse(matrix[half:, half:] - across.T @ explaining)  # of the Schur complement
-    corner = -explaining @ second
-    return np.block([[first - corner @ explaining.T, corner], [corner.T, second]])
+    stiffness = 1.5 * float(np.median(np.abs(slopes.x.diagonal())))
+    if slopes.is_wide:  # the active terms will nearly use up the rows, which leaves less of each
+        stiffness *= min(slopes.size / len(slopes.y) / _AMPLE_CHOICE, 1)
+    return max(stiffness, _LEAST_STIFFNESS)
