@@ -224,11 +224,12 @@ def experiments():
 
 if __name__ == "__main__":
     from experiment import experiment
+    from features import features
     from lasso import lasso
     from panels import panels
     from reading import reading
 
-    fits = (text, floor, formats, reading, lasso, panels, arrays)
+    fits = (text, floor, formats, reading, lasso, panels, features, arrays)
     every = (*fits, predict, levels, growth, experiment, experiments)
     groups = {group.__name__: group for group in every}
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)

@@ -149,15 +149,12 @@ def pooled(folds: Folds, trials: Sequence[Trial]) -> Score:
 
 def _with_sampled(score: Score, folds: Folds, trials: Sequence[Trial]) -> Score:
     """Adds what the factors cannot give, from the sample: MAE, and RMSE in the target's units."""
-    target = folds.design.target
-    columns = []
-    for design, coefficients, groups in trials:
-        rows = folds.sampled(groups)
-        fitted = folds.fitted(design, coefficients, groups)
-        own_units = numbers_of(untransformed(target), rows)
-        weights = rows.weights(folds.roles.weight)
-        columns.append([fitted, numbers_of(target, rows), own_units, weights])
-    fitted, actual, own_units, weights = np.hstack(columns)
+    target, sample = folds.design.target, folds.sample
+    fitted = np.concatenate([folds.fitted(*trial) for trial in trials])
+    scored = np.concatenate([np.flatnonzero(folds.in_sample(trial.groups)) for trial in trials])
+    actual = numbers_of(target, sample)[scored]
+    own_units = numbers_of(untransformed(target), sample)[scored]
+    weights = sample.weights(folds.roles.weight)[scored]
     if not folds.whole:
         score = replace(score, mae_from=f"a sample of {len(fitted)} rows")
     if not len(fitted):
