@@ -62,7 +62,8 @@ def test_same_results_and_errors_as_threads(client, frame, tmp_path):
     (shards := tmp_path / "shards").mkdir()
     frame[:10_000].to_csv(shards / "a.csv", index=False)
     frame[10_000:15_000].to_csv(shards / "b.csv.gz", index=False)
-    frame[15_000:].to_parquet(shards / "c.parquet", index=False, row_group_size=4000)
+    frame[15_000:17_000].to_json(shards / "b.jsonl", orient="records", lines=True)
+    frame[17_000:].to_parquet(shards / "c.parquet", index=False, row_group_size=4000)
     before = tasks_run(client)
     assert_same_figures(metrics(shards, scheduler=address), metrics(shards))
     assert tasks_run(client) - before > 20

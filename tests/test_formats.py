@@ -138,6 +138,15 @@ def test_a_folder_has_one_encoding(table):
     assert set(read(folder)[1]["city"]) == set(cities)
 
 
+def test_small_parquet_shards_need_not_agree_in_order_or_type(table):
+    shards = [FRAME[:20], FRAME[20:40].astype({"c0": str}), FRAME[40:].iloc[:, ::-1]]
+    for at, shard in enumerate([FRAME] * 40 + shards):
+        folder = table(shard.to_parquet(index=False), f"folder/{at:02}").parent
+    assert read(folder)[1] == read(pd.concat([FRAME] * 41))[1]
+    table(FRAME.rename(columns={"c1": "z"}).to_parquet(index=False), "folder/42")
+    assert "42 has the columns" in str(refused(folder))
+
+
 def test_parquet_honours_pandas_index_and_categoricals(table):
     sizes = pd.Categorical(["small", "large", "medium"] * 20, ["small", "medium", "large", "huge"])
     frame = FRAME.assign(kind=sizes, c0=pd.Categorical([10, 9, 2] * 10 + [2, 9] * 15))

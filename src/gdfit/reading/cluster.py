@@ -7,9 +7,8 @@ from typing import TypeVar
 
 from gdfit.common.errors import GdfitError
 from gdfit.reading.connection import Connection
-from gdfit.reading.formats.shard import Shard
+from gdfit.reading.formats.shard import FULL, Shard, gathered
 from gdfit.reading.opening import Opened
-from gdfit.reading.parsing import FULL, gathered
 from gdfit.reading.plan import Plan
 from gdfit.reading.progress import progress_bar
 from gdfit.reading.scan import Scanned

@@ -59,7 +59,7 @@ class Opened(NamedTuple):
         return next((shard.separator for shard in self.shards if shard.separator), "")
 
     def size(self) -> int | None:
-        """In the units of its pieces, for a progress bar; None if that is not known."""
+        """In bytes, for a progress bar; None if that is not known."""
         sizes = [shard.size() for shard in self.shards]
         return None if None in sizes else sum(filter(None, sizes))
 
@@ -75,11 +75,12 @@ def open_table(origin: object, reading: Reading, thoroughly: bool = False) -> Op
     files = [file for file in found if not _is_empty(file.start)]
     if not files:
         raise GdfitError(f"{name} is empty; save the table again")
+    contents = dict.fromkeys(file.source.content for file in files)  # a zip file has several
+    paths = [content for content in contents if isinstance(content, Path)]
     try:
         shards = list(_shards(files, reading, thoroughly))
         keys = _partitioned(shards, files)
-        paths = dict.fromkeys(Path(str(file.source.content)) for file in files)
-        return _as_table(name, shards, keys, list(paths), len(found) - len(files))
+        return _as_table(name, shards, keys, paths, len(found) - len(files))
     except Misjudged:
         return open_table(origin, reading, thoroughly=True)
 
@@ -102,21 +103,17 @@ def _shards(files: list[Listed], reading: Reading, thoroughly: bool) -> Iterator
     elif thoroughly:
         texts = with_encodings(texts)
     decoded = iter(texts)
-    model: TextShard | None = None  # finding a layout takes far longer than reading a small file
+    latest: dict[str, Shard] = {}  # of each format
     for file, kind in zip(files, formats, strict=True):
-        if kind != "text":
-            yield _open_as(kind, file.source._replace(guessed=not thoroughly), reading)
-            continue
-        source = next(decoded)
-        shard = model.twin(source, file.start) if model else None
-        if shard is None:
-            shard = TextShard(source, reading)
-            if len(file.start) > len(shard.preamble):  # a file without rows shows too little
-                model = shard
-        yield shard
+        source = next(decoded) if kind == "text" else file.source._replace(guessed=not thoroughly)
+        twin = latest[kind].twin(source, file.start) if kind in latest else None
+        latest[kind] = twin or _open_as(kind, source, reading)
+        yield latest[kind]
 
 
 def _open_as(kind: str, source: Source, reading: Reading) -> Shard:
+    if kind == "text":
+        return TextShard(source, reading)
     if kind == "Parquet":
         from gdfit.reading.formats.batches import ParquetShard
 
@@ -137,9 +134,9 @@ def _open_as(kind: str, source: Source, reading: Reading) -> Shard:
 
 def _partitioned(shards: list[Shard], files: list[Listed]) -> list[str]:
     """The columns that folders such as year=2024 add. Each shard is given its values of them."""
-    first, header = shards[0], _names(shards[0])
-    keys = [key for key in files[0].partition if key not in (header or [])]
-    if keys and header is None:
+    first = shards[0]
+    keys = [key for key in files[0].partition if key not in (_names(first) or [])]
+    if keys and first.header is None:
         raise GdfitError(f"{first.name} has no header, which the files of a partition need")
     for shard, file in zip(shards, files, strict=True):
         if file.partition.keys() != files[0].partition.keys():
@@ -155,14 +152,14 @@ def _as_table(
     name: str, shards: list[Shard], keys: list[str], files: list[Path], empty_files: int
 ) -> Opened:
     """The `keys` of a partition come first, so that the last column is the same as in the files."""
+    names = _names(shards[0])
     for index, shard in enumerate(shards):
         shard.index = index
         if index and shard.header and shard.header == shards[index - 1].header:
             shard.positions = shards[index - 1].positions
         else:
-            shard.positions = [-1] * len(keys) + _positions(shard, shards[0])
-    header = _names(shards[0])
-    header = header and keys + header
+            shard.positions = [-1] * len(keys) + _positions(shard, shards[0], names)
+    header = names and keys + names
     return Opened(name, shards, header, _head(shards), _types(shards), files, empty_files)
 
 
@@ -203,9 +200,9 @@ def _names(shard: Shard) -> list[str] | None:
     return names
 
 
-def _positions(shard: Shard, first: Shard) -> list[int]:
-    """Where a shard has each of the first shard's columns."""
-    ours, theirs = _names(shard), _names(first)
+def _positions(shard: Shard, first: Shard, theirs: list[str] | None) -> list[int]:
+    """Where a shard has each of the first shard's columns, whose names are `theirs`."""
+    ours = theirs if shard is first else _names(shard)
     if ours == theirs and shard.width == first.width:
         return list(range(first.width))
     if ours and theirs and len(ours) == len(theirs):

@@ -1,37 +1,19 @@
 """Parses pieces, and joins them into blocks of a good size, however small or wide they are."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from itertools import groupby
-from typing import TypeVar
 
 import numpy as np
 import pyarrow as pa
 
 from gdfit.reading.cells.arrays import arrow_of, empty_matrix, strings_of
-from gdfit.reading.formats.shard import Parsed, Piece, Shard
+from gdfit.reading.formats.shard import FULL, Parsed, Piece, Shard, gathered
 from gdfit.reading.formats.text import parse_together
 from gdfit.reading.plan import Plan
 
-T = TypeVar("T")
-
-FULL = 0.6  # of a block or a part; those of a large shard are a little under or over 1
 # Reducing a block costs as much for each column as for a row, so a block should be tall.
 ROWS_PER_COLUMN = 4
 MAX_BLOCK_CELLS = 2**22
-
-
-def gathered(items: Iterable[T], size: Callable[[T], float], enough: float) -> Iterator[list[T]]:
-    """The items in order, in lists whose sizes add up to `enough`, but for the last."""
-    found: list[T] = []
-    total = 0.0
-    for item in items:
-        found.append(item)
-        total += size(item)
-        if total >= enough:
-            yield found
-            found, total = [], 0
-    if found:
-        yield found
 
 
 def pieces_of(shards: Iterable[Shard]) -> Iterator[list[Piece]]:

@@ -62,13 +62,11 @@ def read_cells(cells: pa.Array, column: ColumnPlan) -> Values:
         numbers = shapes.numbers(column.notation)
     else:
         numbers = _read_dates(shapes, column, profile)
-    odd = np.isnan(numbers) & ~shapes.where(lambda form: form.kind == "gap")
+    odd = np.isnan(numbers)
+    if (gaps := shapes.where(lambda form: form.kind == "gap")) is not None:
+        odd &= ~gaps
     doubtful = shapes.where(lambda form: form.doubtful or form == EITHER_ORDER)
-    return Values(profile, numbers, None, _if_any(odd), _if_any(doubtful))
-
-
-def _if_any(flags: Flags) -> Flags | None:
-    return flags if flags.any() else None
+    return Values(profile, numbers, None, odd if odd.any() else None, doubtful)
 
 
 def _blanked(cells: pa.Array, words: frozenset[str]) -> pa.Array:
@@ -158,9 +156,9 @@ def _profile_of_text(cells: pa.Array, counts: Indices) -> Profile:
     return profile
 
 
-def words_among(cells: pa.Array, chosen: Flags) -> set[str] | None:
+def words_among(cells: pa.Array, chosen: Flags | None) -> set[str] | None:
     """The different cells among those chosen, if they are few."""
-    if not chosen.any():
+    if chosen is None or not chosen.any():
         return set()
     found = cells.filter(arrow_of(chosen))
     if len(found[: 10 * FEW_WORDS].unique()) > FEW_WORDS:  # the first few mostly tell

@@ -1,14 +1,19 @@
 """What every format offers: a shard comes in pieces, and a piece parses into columns."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, NamedTuple, Self
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple, Self, TypeVar
 
 import pyarrow as pa
 
 from gdfit.common.rows import Floats
 from gdfit.reading.cells.forms import Form
+from gdfit.reading.formats.source import Source
 from gdfit.reading.plan import ColumnPlan, Plan
+
+T = TypeVar("T")
+
+FULL = 0.6  # of a block or a part; those of a large shard are a little under or over 1
 
 
 class Misjudged(Exception):
@@ -31,8 +36,8 @@ class Piece(NamedTuple):
 
     shard: "Shard"
     content: Any  # bytes of text, or an Arrow batch
-    start: int  # in bytes or rows, as the shard's size is
-    size: int
+    start: int  # the offset in that text, or the row
+    size: int  # in bytes
     share: float  # of a full block
     is_first: bool
     is_last: bool
@@ -91,13 +96,20 @@ class Shard(ABC):
             return plan.columns
         return {at: column for at, column in plan.columns.items() if at >= len(self.partition)}
 
+    def twin(self, source: Source, start: bytes) -> Self | None:
+        """The next file, which starts with these bytes, as a shard that is laid out like this one.
+
+        That spares thousands of small files a look each. None if the file needs its own.
+        """
+        return None
+
     def types(self) -> Types:
         """What the format itself states about the columns."""
         return Types()
 
     @abstractmethod
     def size(self) -> int | None:
-        """In bytes or rows, if that is known without reading it."""
+        """The sum of its pieces' sizes, if that is known without reading it."""
 
     @abstractmethod
     def head(self, rows: int) -> list[list[str]]:
@@ -131,3 +143,17 @@ class Shard(ABC):
     @abstractmethod
     def count(self, plan: Plan) -> int | None:
         """The likely count of rows, found without parsing. None if it was split inside a cell."""
+
+
+def gathered(items: Iterable[T], size: Callable[[T], float], enough: float) -> Iterator[list[T]]:
+    """The items in order, in lists whose sizes add up to `enough`, but for the last."""
+    found: list[T] = []
+    total = 0.0
+    for item in items:
+        found.append(item)
+        total += size(item)
+        if total >= enough:
+            yield found
+            found, total = [], 0
+    if found:
+        yield found

@@ -50,7 +50,7 @@ class TextShard(StreamShard):
         self.layout = layout = find_layout(source.name, lines, reading)
         self.header, self.width, self.separator = layout.header, layout.width, layout.separator
         super().__init__(source, len(start) - sum(map(len, lines[layout.first_line :])))
-        self.preamble = start[: self._first_row]
+        self._preamble, self._has_rows = start[: self._first_row], len(start) > self._first_row
         self.description = ", ".join(self._facts())
 
     def _facts(self) -> Iterator[str]:
@@ -63,10 +63,9 @@ class TextShard(StreamShard):
             yield f"data from line {self.layout.first_line + 1}"
 
     def twin(self, source: Source, start: bytes) -> Self | None:
-        """Another file as a shard with this one's layout, if it starts as this one does."""
         if source.encoding != "utf-8":
             start = start.decode(source.encoding, "replace").encode()
-        if not start.startswith(self.preamble):
+        if not self._has_rows or not start.startswith(self._preamble):
             return None
         if not self.header:  # so its first line must surely be no header either
             first = re.split(rb"[\r\n]", start[self._first_row :], maxsplit=1)[0]

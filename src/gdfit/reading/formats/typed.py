@@ -21,15 +21,16 @@ def parse_typed(batch: pa.RecordBatch, piece: Piece, plan: Plan) -> Parsed:
     columns, positions = batch.columns, piece.shard.positions
     for at, wanted in piece.shard.own_columns(plan).items():
         column = columns[positions[at]]
+        if wanted.reads == "number" and column.type == _FLOAT:  # by far the commonest case
+            plain[at] = NUMBER
+            numbers.append(column)
+            continue
         if pa.types.is_dictionary(column.type) and wanted.reads != "text":
             column = column.dictionary_decode()
         form = _form_of_type(column.type)
-        if (form, wanted.reads) == (NUMBER, "number"):
-            plain[at] = NUMBER
-            numbers.append(_floats(column))
-        elif (form, wanted.reads) == (DATE, "date"):
-            plain[at] = DATE
-            numbers.append(_days(column))
+        if form and form.kind == wanted.reads:
+            plain[at] = form
+            numbers.append(_floats(column) if form == NUMBER else _days(column))
         else:
             texts[at] = text_of(column)
     return Parsed(plain, floats_of(numbers, len(batch)), texts, [Origin(piece, len(batch))])
@@ -64,8 +65,6 @@ def cells_of_batch(batch: pa.RecordBatch) -> list[list[str]]:
 
 
 def _floats(column: pa.Array) -> pa.Array:
-    if column.type == _FLOAT:
-        return column
     if pa.types.is_decimal(column.type) or pa.types.is_float16(column.type):
         column = column.cast(pa.string())  # a direct cast can miss the nearest float
     return column.cast(_FLOAT, safe=False)
