@@ -21,6 +21,15 @@ def test_scikit_learns_checks(estimator, check):
     check(estimator)
 
 
+@pytest.mark.filterwarnings("error")
+def test_a_fit_to_arrays_forgets_the_columns_of_an_earlier_frame():
+    frame = random_frame(0)
+    x, y = matrices(frame, intercept=False)
+    model = GradientDescentRegressor().fit(frame.drop(columns="y"), y).fit(x[:, :2], y)
+    assert model.n_features_in_ == 2 and not hasattr(model, "feature_names_in_")
+    assert_allclose(model.predict(x[:, :2]).mean(), y.mean())
+
+
 def test_same_descent_as_the_pipeline():
     frame = random_frame(0)
     options = {"alpha": 0.2, "scale": True, "maxloop": 300, "ridge": 0.1}

@@ -9,9 +9,13 @@ from sklearn.preprocessing import StandardScaler
 from support import matrices, random_frame, run, values
 
 import gdfit
-from gdfit.common.params import Split
+from gdfit.common.params import Data, Descent, Split
+from gdfit.loading.load import load_table
 from gdfit.loading.splits.dealing import groups
 from gdfit.model.model import Penalty
+from gdfit.scoring.scores import all_scores
+from gdfit.solving import search, side_by_side
+from gdfit.solving.descent import fit
 from gdfit.solving.objective import Objective
 from gdfit.solving.optima import optima_along
 
@@ -174,6 +178,26 @@ def test_each_point_of_a_path_is_as_near_its_optimum_as_the_docs_say(
     pulls = (y - thetas @ x.T) @ x / lassos[:, None]
     assert np.abs(pulls).max() < 1 + 1.1 * miss
     assert np.abs(pulls - np.sign(thetas))[thetas != 0].max() < 1.1 * miss
+
+
+def test_a_known_choice_spares_the_search_its_paths_but_the_score_stays_nested(monkeypatch):
+    frame = sparse_frame(0, 60, 8)
+    expected, paths = gdfit.fit(frame, lasso="auto"), []
+    monkeypatch.setattr(search, "optima_along", lambda *of: paths.append(of) or optima_along(*of))
+    folds = load_table(frame, Data(), Split()).folds
+    found = fit(folds, Descent(lasso="auto"), chosen=Penalty(**expected.penalty))
+    assert found.theta == expected.theta and not paths
+    assert all_scores(found).to_json() == expected.scores
+    assert len(paths) == 10  # one for each pair of folds
+
+
+def test_side_by_side_paths_and_refits_give_the_same_result(monkeypatch):
+    frame = sparse_frame(0, 200, 12)
+    expected = gdfit.fit(frame, lasso="auto")
+    monkeypatch.setattr(side_by_side, "_MANY_TERMS", 1)
+    result = gdfit.fit(frame, lasso="auto")
+    assert result.penalty == expected.penalty
+    assert result.scores["cv"] == pytest.approx(expected.scores["cv"])
 
 
 def test_pure_noise_gets_no_credit_from_the_nested_score():

@@ -92,6 +92,21 @@ def test_minibatch_equals_a_loop_that_deals_the_rows_anew_each_epoch(size):
     assert_allclose(result.history.costs, costs[:101])
 
 
+def test_a_short_batch_bears_only_its_share_of_the_penalties():
+    frame = random_frame(0, 40)
+    x, y = standardised(frame)
+    random, theta, slopes = np.random.default_rng(0), np.zeros(4), np.array([0, 1, 1, 1])
+    for _ in range(10):
+        for rows in np.split(random.permutation(40), [16, 32]):
+            share = len(rows) / 16
+            gradient = (x[rows] @ theta - y[rows]) @ x[rows] / 16 + share * 0.5 * slopes * theta
+            moved = theta - 0.05 * gradient
+            theta = np.sign(moved) * np.maximum(np.abs(moved) - 0.05 * share * 0.2 * slopes, 0)
+    options = {"method": "minibatch", "alpha": 0.05, "maxloop": 30, "scale": True}
+    result = gdfit.fit(frame, batch_size=16, ridge=0.5, lasso=0.2, **options)
+    assert_allclose(matrices(frame)[0] @ values(result.theta), x @ theta)
+
+
 @pytest.mark.parametrize("streamed", [False, True])
 @pytest.mark.parametrize("alpha", [0.1, "auto"])
 def test_a_batch_of_all_rows_is_batch(small_blocks, alpha, streamed):

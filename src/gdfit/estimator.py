@@ -28,8 +28,9 @@ from gdfit.solving.outputs import cautions
 from gdfit.solving.result import Fit
 
 _FLOATS = [np.float64, np.float32]  # float32 is widened a block at a time
-# Below this, BLAS's own threads gain nothing, and spin on the cores that the next fit needs.
-_COLUMNS_FOR_BLAS_THREADS = 1000
+# On this many columns BLAS starts its own threads, which gain nothing, and then spin on the cores
+# that the next fit needs.
+_COLUMNS_FOR_ONE_THREAD = range(32, 1000)
 
 
 class GradientDescentRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
@@ -97,7 +98,7 @@ class GradientDescentRegressor(RegressorMixin, BaseEstimator):  # type: ignore[m
         options = {name: getattr(self, name) for name in options_of(Descent)}
         data, _, settings = sorted_options(options | {"intercept": self.fit_intercept})
         x, target, weights = self._validated(X, y, weights, reset=earlier is None)
-        with one_blas_thread if x.shape[1] < _COLUMNS_FOR_BLAS_THREADS else nullcontext():
+        with one_blas_thread if x.shape[1] in _COLUMNS_FOR_ONE_THREAD else nullcontext():
             summary = ArraySummary.of(x, target, weights, settings, earlier)
             if not summary.is_finite:  # only then is X searched, which takes a pass of its own
                 assert_all_finite(x if weights is None else x[weights > 0], input_name="X")
@@ -124,22 +125,19 @@ class GradientDescentRegressor(RegressorMixin, BaseEstimator):  # type: ignore[m
         self.status_, self.gap_, self.left_out_ = fit.run.status, fit.gap, fit.problem.left_out
 
     def _validated(
-        self, X: ArrayLike, y: ArrayLike, weights: Any, reset: bool
+        self, X: Any, y: Any, weights: Any, reset: bool
     ) -> tuple[Any, Floats, Floats | None]:
         """Checks shapes and types. Values come later, since a row of weight 0 may hold anything."""
-        unchecked = {"dtype": _FLOATS, "ensure_all_finite": False}
-        x, target = validate_data(
-            self,
-            X,
-            y,
-            reset=reset,
-            validate_separately=(
-                unchecked | {"accept_sparse": "csr"},
-                unchecked | {"ensure_2d": False},
-            ),
-            # Converting what needs none would be a quarter of a small fit's time.
-            skip_check_array=_is_ready(X, dimensions=2) and _is_ready(y, dimensions=1),
-        )
+        if reset and _is_ready(X, dimensions=2) and _is_ready(y, dimensions=1):
+            # `validate_data` would do no more than this, but add a third to a small fit's time.
+            x, target = X, y
+            self.n_features_in_ = x.shape[1]
+            if hasattr(self, "feature_names_in_"):
+                del self.feature_names_in_
+        else:
+            unchecked = {"dtype": _FLOATS, "ensure_all_finite": False}
+            of_x, of_y = unchecked | {"accept_sparse": "csr"}, unchecked | {"ensure_2d": False}
+            x, target = validate_data(self, X, y, reset=reset, validate_separately=(of_x, of_y))
         target = column_or_1d(target, warn=True) if target.ndim != 1 else target
         if x.shape[0] != len(target):
             check_consistent_length(x, target)

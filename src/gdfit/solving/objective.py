@@ -27,6 +27,7 @@ class Objective:
     ridge: float = 0.0
     lasso: float = 0.0
     anchor: Anchor | None = None  # a measurement on the rows, where the factor lacks digits
+    factor: Floats | None = None  # the triangular factor of [X, y], if it is at hand
 
     @property
     def size(self) -> int:
@@ -125,6 +126,8 @@ class Objective:
     @cached_property
     def _triangle(self) -> Floats:
         """The triangular factor of [X, y], where the ridge counts as one more row for each term."""
+        if self.factor is not None and not self.ridge:
+            return self.factor
         rows = np.column_stack([self.x, self.y])
         if self.ridge:
             penalty = np.column_stack([np.diag(np.sqrt(self.ridge_diagonal)), np.zeros(self.size)])

@@ -120,7 +120,9 @@ class DesignUnits(Units):
 
     def objective(self, penalty: Penalty) -> Objective:
         r = self.problem.r
-        return Objective(r[:, :-1], r[:, -1], np.zeros(len(r) - 1), anchor=self.problem.anchor)
+        return Objective(
+            r[:, :-1], r[:, -1], np.zeros(len(r) - 1), anchor=self.problem.anchor, factor=r
+        )
 
 
 def units_for(problem: Problem, method: str, scale: bool, penalty: Penalty) -> Units:
