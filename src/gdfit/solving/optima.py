@@ -78,8 +78,9 @@ def _ridge_optima(slopes: Objective, penalties: list[Penalty]) -> Floats:
 
 
 def _lasso_optima(slopes: Objective, penalties: list[Penalty]) -> Floats:
-    """While only a few of many terms are active, each from the one before. The rest together."""
-    theta, thetas = np.zeros(slopes.size), list[Floats]()
+    """While only a few of many terms are active, it solves for each. Splitting takes the rest."""
+    theta = np.zeros(slopes.size)
+    thetas: list[Floats] = []
     few_active = min(_MANY_TERMS, slopes.size // 4)
     for at, penalty in enumerate(penalties):
         if slopes.size < _MANY_TERMS or np.count_nonzero(theta) > few_active:

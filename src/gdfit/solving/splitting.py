@@ -17,7 +17,7 @@ from gdfit.solving.objective import Objective, least_subgradient, soft_threshold
 _RELAXATION = 1.8  # any value under 2 converges, and one near 2 does so soonest
 _STEPS_A_CHECK = 4  # a check costs as much as a step
 _LEAST_STIFFNESS = 0.1
-_AMPLE_CHOICE = 6  # terms for each row, from which on the active ones are well apart again
+_AMPLE_CHOICE = 6  # with this many terms for each row, the lasso finds active ones that differ well
 _HUGE = 1e20  # a larger penalty also leaves every slope at 0, but would overflow a float32
 
 
