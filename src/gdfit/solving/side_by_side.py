@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from typing import TypeVar
 
-from gdfit.common.threads import cores, pool
+from gdfit.common.threads import cores, one_blas_thread, pool
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -14,6 +14,7 @@ _MANY_TERMS = 500  # from here on, the time goes to BLAS; below, to Python, whic
 def side_by_side(solve: Callable[[T], R], items: Iterable[T], terms: int) -> list[R]:
     """`solve` for each of the items, in their order, in a model of this many terms."""
     if terms < _MANY_TERMS:
-        return list(map(solve, items))
+        with one_blas_thread:  # on small matrices, BLAS's threads mostly wait for one another
+            return list(map(solve, items))
     with pool(cores()) as executor:
         return list(executor.map(solve, items))
