@@ -23,7 +23,7 @@ from gdfit.loading.tallying.first_pass import FirstPass, Found
 from gdfit.loading.tallying.scheme import TooManyLevelsError
 from gdfit.model.folds import Folds
 from gdfit.model.terms import columns_in
-from gdfit.model.variables import Variable
+from gdfit.model.variables import Variable, columns_of
 from gdfit.reading.read import read_table
 from gdfit.reading.table import Table
 
@@ -93,11 +93,12 @@ def _folds(first: FirstPass, wanted: Specification, data: Data, may_spool: bool)
     cluster = None if data.cluster is None else ("C", column_named(data.cluster, table.roles))
     coded = list(dict.fromkeys([*wanted.absorbed, cluster])) if cluster else wanted.absorbed
     will_spool = may_spool and (bool(coded) or data.errors == "robust")  # a later pass is sure
-    columns = set(columns_in(wanted.templates))
+    # What later passes read. Codes stand for the absorbed categories and the clusters.
+    columns = {*columns_in(wanted.templates), *columns_of(wanted.target), table.roles.weight or ""}
     with Spool() as spool:
 
         def keep(block: CodedBlock) -> None:
-            spool.keep(block.with_texts(columns))
+            spool.keep(block.with_only(columns))
 
         found = first.run(wanted, data.missing == "fill", coded, keep if will_spool else None)
         folds = folds_of(found, table, data, splitter.split)

@@ -1,7 +1,6 @@
 """The passes after the first: over rows in memory, over a spool, or over the table again."""
 
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import replace
 from functools import partial
 from typing import NamedTuple, Self, TypeVar
 
@@ -40,10 +39,14 @@ class CodedBlock(NamedTuple):
         codes = {variable: found[index] for variable, found in self.codes.items()}
         return type(self)(self.rows.take(index), self.groups[index], codes)
 
-    def with_texts(self, columns: Collection[str]) -> Self:
-        """With only these of its text columns. The codes stand for the others."""
+    def with_only(self, columns: Collection[str]) -> Self:
+        """Without its other columns."""
         texts = {name: found for name, found in self.rows.categories.items() if name in columns}
-        return self._replace(rows=replace(self.rows, categories=texts))
+        kept = [at for at, name in enumerate(self.rows.names) if name in columns]
+        numbers = (
+            self.rows.numbers if len(kept) == len(self.rows.names) else self.rows.numbers[kept]
+        )
+        return self._replace(rows=Rows([self.rows.names[at] for at in kept], numbers, texts))
 
 
 class Passes(NamedTuple):

@@ -67,5 +67,5 @@ class Spool:
             return map(block)
 
         with pool(cores()) as executor:
-            places = sorted(self._starts)
-            return reduce(merge, ordered_map(executor.submit, mapped, places, cores()))
+            places, ahead = sorted(self._starts), 2 * cores()
+            return reduce(merge, ordered_map(executor.submit, mapped, places, ahead))

@@ -1,7 +1,7 @@
 """Takes the absorbed categories out of the folds' factors, from their sums by level alone."""
 
 from collections.abc import Sequence
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from gdfit.common.errors import GdfitError
 from gdfit.common.names import listing
 from gdfit.common.rows import Floats, Indices
 from gdfit.common.threads import cores, pool
-from gdfit.loading.absorbing.level_sums import LevelSums, Summing
+from gdfit.loading.absorbing.level_sums import LevelSums, Pairs, Summing
 from gdfit.loading.absorbing.level_system import (
     MAX_STEPS,
     ByLevel,
@@ -82,7 +82,9 @@ class _Absorber(NamedTuple):
     """
 
     summing: Summing
-    sums: LevelSums
+    tables: list[Floats]  # the sums: by category, with shape (columns, groups, levels)
+    across: list[Any]  # the sparse matrices of `LevelSums`, for each group
+    among: list[Any]
     factors: dict[int, Floats]  # of the columns, for each group that has rows
     sampled: list[Indices]  # by category: the levels that the sample has
 
@@ -91,18 +93,17 @@ class _Absorber(NamedTuple):
         """Makes the pass."""
         sums = passes.scan(summing.of_block, LevelSums.merge)
         with pool(cores()) as executor:
-            list(
-                executor.map(
-                    lambda waiting: waiting.settle(), sums.totals + sums.across + sums.among
-                )
-            )
+            across = executor.map(Pairs.summed, sums.across)
+            among = executor.map(Pairs.summed, sums.among)
+            tables = [t.table.reshape(len(t.table), summing.groups, -1) for t in sums.totals]
+            pairs = list(across), list(among)
         factors, origin = folds.factors, summing.origin
         if sums.products:
             factors, origin = sums.products.factors(folds.monomials.terms), np.zeros(len(origin))
         matrices = {
             group: factors[group].about(origin) for group in folds.filled(range(len(factors)))
         }
-        return cls(summing, sums, matrices, sampled)
+        return cls(summing, tables, *pairs, matrices, sampled)
 
     def all_solved(self, trainings: list[Training]) -> tuple[_Solved, dict[Training, Projection]]:
         """The solution for the first set of groups, which is the whole fit, and all projections."""
@@ -123,18 +124,12 @@ class _Absorber(NamedTuple):
     def sums_of(self, groups: Training) -> list[Floats]:
         """These groups' sums: by category, with shape (columns, levels)."""
         width = len(self.summing.origin)
-        return [sum(table[:width, group] for group in groups) for table in self._tables]  # type: ignore[misc]
-
-    @property
-    def _tables(self) -> list[Floats]:
-        """All the sums: by category, with shape (columns, groups, levels)."""
-        tables = (totals.table for totals in self.sums.totals)
-        return [table.reshape(len(table), self.summing.groups, -1) for table in tables]
+        return [sum(table[:width, group] for group in groups) for table in self.tables]  # type: ignore[misc]
 
     def _system(self, groups: Training, sums: list[Floats]) -> LevelSystem:
         across, among = (
-            MatrixSum.of([pairs[group].matrix for group in groups], len(sums[0]))
-            for pairs in (self.sums.across, self.sums.among)
+            MatrixSum.of([pairs[group] for group in groups], len(sums[0]))
+            for pairs in (self.across, self.among)
         )
         return LevelSystem(ByLevel.of([table[0] for table in sums]), across, among)
 
@@ -146,7 +141,7 @@ class _Absorber(NamedTuple):
         effects, shift = self._averaging_0(changes, weights)
 
         others = [group for group in self.factors if group not in training]
-        counts = [table[-1 if self.summing.weight else 0] for table in self._tables]
+        counts = [table[-1 if self.summing.weight else 0] for table in self.tables]
         projection = Projection(
             Factor(np.vstack([r[:1], within]), shift),
             {group: Factor(self._scored(group, changes), shift) for group in others},

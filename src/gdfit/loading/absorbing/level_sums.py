@@ -32,32 +32,26 @@ class Pairs:
         self.waiting += other.waiting
         self._merged += sum(len(rows) for rows, _, _ in other.waiting)
         if other._matrix is not None:
-            self._matrix = self.matrix + other._matrix
+            self._matrix = self.summed() + other._matrix
         known = 0 if self._matrix is None else self._matrix.nnz
         if self._merged > max(patience, known):
-            self.settle()
+            self.summed()
 
-    @property
-    def matrix(self) -> Any:
-        """The weights, as a CSR array."""
-        self.settle()
+    def summed(self) -> Any:
+        """Adds the rows that wait, and returns the weights as a CSR array."""
+        if self.waiting:
+            rows, columns, weights = zip(*self.waiting, strict=True)
+            self.waiting, self._merged = [], 0
+            at = (np.concatenate(rows), np.concatenate(columns))
+            values = np.ones(len(at[0])) if weights[0] is None else np.concatenate(weights)
+            more = sparse.csr_array((values, at), shape=self.shape)
+            self._matrix = more if self._matrix is None else self._matrix + more
         return sparse.csr_array(self.shape) if self._matrix is None else self._matrix
 
     def __getstate__(self) -> dict[str, Any]:
         """Only sums travel back from a Dask worker, never rows."""
-        self.settle()
+        self.summed()
         return vars(self)
-
-    def settle(self) -> None:
-        """Adds the rows that wait."""
-        if not self.waiting:
-            return
-        rows, columns, weights = zip(*self.waiting, strict=True)
-        self.waiting, self._merged = [], 0
-        at = (np.concatenate(rows), np.concatenate(columns))
-        values = np.ones(len(at[0])) if weights[0] is None else np.concatenate(weights)
-        more = sparse.csr_array((values, at), shape=self.shape)
-        self._matrix = more if self._matrix is None else self._matrix + more
 
 
 class LevelSums(NamedTuple):
@@ -112,7 +106,7 @@ class Summing(NamedTuple):
         shape = width + (0 if weights is None else 1)
         groups = block.groups.astype(np.intp)
         totals = [
-            Totals((shape, self.groups * size), [(groups * size + block.codes[variable], entries)])
+            Totals((shape, self.groups * size), groups * size + block.codes[variable], entries)
             for variable, size in self.sizes.items()
         ]
         return LevelSums(totals, *self._pairs(block, weights), products)

@@ -4,13 +4,13 @@ The covariance of the coefficients is the sandwich H⁻¹ M H⁻¹. For robust e
 squared scores of the rows, and for clustered errors those of the clusters.
 """
 
-from functools import partial
+from functools import partial, reduce
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from gdfit.common.errors import GdfitError
-from gdfit.common.rows import Floats, Indices
+from gdfit.common.rows import Floats
 from gdfit.loading.passes import CodedBlock, Passes
 from gdfit.loading.standard_errors.nesting import Nesting
 from gdfit.loading.standard_errors.scorer import Scorer
@@ -130,14 +130,15 @@ def _clusters_of_block(
     scorer: Scorer, cluster: Variable, size: int, may_nest: list[Variable], block: CodedBlock
 ) -> _Clusters:
     families, terms = scorer.families, len(scorer.families.design.terms)
-    waiting: list[tuple[Indices, list[Entry]]] = []
-    for run in scorer.runs(block):
+
+    def of_run(run: CodedBlock) -> Totals:
         scores = scorer.scores(run)
         entries = [*map(Entry, families.plain, scores), Entry(terms, np.ones(len(run.groups)))]
         entries += family_entries(families, run.rows, scores[0])
-        waiting.append((run.codes[cluster].astype(np.intp), entries))
+        return Totals((terms + 1, size), run.codes[cluster], entries)
+
     nestings = {
         v: Nesting(scorer.effects[v].shape[1], [(block.codes[v], block.codes[cluster])])
         for v in may_nest
     }
-    return _Clusters(Totals((terms + 1, size), waiting), nestings)
+    return _Clusters(reduce(Totals.merge, map(of_run, scorer.runs(block))), nestings)
