@@ -94,12 +94,20 @@ class Design:
 
     def values(self, rows: Rows) -> Floats:
         """The terms after the first, before shift and spread, with shape (rows, terms - 1)."""
-        count = len(self.terms) - 1
-        if self._plain_columns == rows.names[:count]:  # the usual case, which needs no copy
-            columns = rows.numbers[:count]
+        bare, count = self._bare_columns, len(self.terms) - 1
+        if len(bare) == count and list(bare.values()) == rows.names[:count]:
+            columns = rows.numbers[:count]  # the usual case, which needs no copy
             if not (self.fills and np.isnan(columns).any()):
                 return columns.T
-        return self.values_of(self.terms[1:], rows)
+        values = np.zeros((count, len(rows)))
+        for at, column in bare.items():
+            values[at] = rows.column(column)
+        if (gaps := np.isnan(values)).any():
+            fills = [self.fills.get(bare.get(at, ""), np.nan) for at in range(count)]
+            np.copyto(values, np.array(fills)[:, None], where=gaps)
+        others = [at for at in range(count) if at not in bare]
+        values[others] = self.values_of([self.terms[at + 1] for at in others], rows).T
+        return values.T
 
     def values_of(self, terms: Sequence[Term], rows: Rows) -> Floats:
         """Any products of the design's atoms, with shape (rows, terms)."""
@@ -143,11 +151,15 @@ class Design:
         return by_code
 
     @cached_property
-    def _plain_columns(self) -> list[Variable] | None:
-        """The terms' variables, if each term is one variable just as it stands."""
-        variables = [term[0].variable for term in self.terms[1:]]
-        plain = self.terms[1:] == [(Atom(variable),) for variable in variables]
-        return variables if plain and not self.centrings else None
+    def _bare_columns(self) -> dict[int, str]:
+        """The terms that are just a column as it stands, by their place after the first."""
+        return {
+            at: atom.variable
+            for at, (atom, *others) in enumerate(self.terms[1:])
+            if isinstance(atom.variable, str)
+            and atom.power == 1
+            and not (others or atom.variable in self.centrings)
+        }
 
     # From coefficients to theta
 

@@ -5,7 +5,6 @@ by level. The largest category's block of DᵀD is diagonal, so it is eliminated
 gradients solve for the levels of the rest.
 """
 
-from collections.abc import Callable
 from functools import reduce
 from operator import add, iadd
 from typing import Any, NamedTuple, Self
@@ -14,6 +13,7 @@ import numpy as np
 from scipy import sparse
 
 from gdfit.common.rows import Floats
+from gdfit.loading.absorbing.chains import Solver, chain_solver
 
 MAX_STEPS = 10_000  # as in fixest
 _QUICK_STEPS = 100  # levels that take more are linked in chains, and get a better preconditioner
@@ -21,8 +21,6 @@ _FULL = (
     4  # entries in a row, for each column that it multiplies, from which a matrix counts as full
 )
 _LEAST_DIAGONAL = 1e-4  # of a level's weight, for one that the largest category determines
-
-Preconditioner = Callable[[Floats], Floats]  # a quick, rough solver for the rest's levels
 
 
 class UnconvergedError(Exception):
@@ -91,7 +89,7 @@ class LevelSystem(NamedTuple):
             if not is_open.any():
                 return ByLevel(on_largest, on_rest), left
             if step == _QUICK_STEPS:
-                preconditioner, direction = self._by_band(), np.zeros_like(left)
+                preconditioner, direction = self._by_chains(), np.zeros_like(left)
             rough = preconditioner(left)
             square = np.where(is_open, _dots(left, rough), 1)
             direction = np.where(is_open, rough + square / before * direction, 0)
@@ -112,7 +110,7 @@ class LevelSystem(NamedTuple):
         own = self.weights.rest[:, None] * effects
         return own + self.among.times(effects) + self.among.transposed_times(effects)
 
-    def _by_diagonal(self) -> Preconditioner:
+    def _by_diagonal(self) -> Solver:
         """Divides by the diagonal that the elimination leaves: only rows that link levels count."""
         largest, diagonal = self.weights
         if len(self.across.matrices) == 1:  # in full matrices, nearly all rows link levels
@@ -120,14 +118,12 @@ class LevelSystem(NamedTuple):
         scales = _reciprocals(np.maximum(diagonal, _LEAST_DIAGONAL * self.weights.rest))[:, None]
         return lambda left: left * scales
 
-    def _by_band(self) -> Preconditioner:
-        """Solves with the band of all DᵀD, for sums that are 0 in the largest category."""
-        from gdfit.loading.absorbing.banded import band_solver  # SciPy's solvers are slow to import
-
+    def _by_chains(self) -> Solver:
+        """Solves roughly with all of DᵀD, for sums that are 0 in the largest category."""
         across, among = (reduce(add, pairs.matrices) for pairs in (self.across, self.among))
         largest, rest = map(sparse.diags_array, self.weights)
         blocks = [[largest, across], [across.T, rest + among + among.T]]
-        solver, count = band_solver(sparse.block_array(blocks, format="csr")), across.shape[0]
+        solver, count = chain_solver(sparse.block_array(blocks, format="csr")), across.shape[0]
         return lambda left: solver(np.pad(left, [(count, 0), (0, 0)]))[count:]
 
 
