@@ -249,6 +249,21 @@ def test_sparsely_connected_categories_converge_or_say_that_they_did_not(monkeyp
         gdfit.fit(frame, formula="y ~ x | person + firm")
 
 
+@pytest.mark.parametrize("also", ["", " + year"])
+def test_a_long_chain_takes_few_steps(monkeypatch, also):
+    frame = chain(1500).assign(year=np.random.default_rng(0).integers(5, size=6000))
+    frame["link"] = frame["person"] + frame["firm"]  # has the same indicators as both together
+    expected = gdfit.fit(frame, formula=f"y ~ x | link{also}", folds=1)
+    monkeypatch.setattr("gdfit.loading.absorbing.level_system.MAX_STEPS", 110)
+    found = gdfit.fit(frame, formula=f"y ~ x | person + firm{also}", folds=1)
+    assert found.theta["x"] == pytest.approx(expected.theta["x"], 1e-9)
+
+
+def test_one_absorbed_level_is_not_called_levels():
+    frame = panel(0).assign(site="here")
+    assert "site (1 level, absorbed)" in gdfit.fit(frame, formula="y ~ x | site").reading
+
+
 def test_an_unseen_level_follows_the_policy_for_gaps():
     frame = panel(14)
     result = gdfit.fit(frame, formula="y ~ x | person")

@@ -1,12 +1,15 @@
 """Sums by level on a streamed table, against the QR of a column for each level."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from panels import panel
 from support import figures
 
 import gdfit
+from gdfit.common.rows import Category, Rows
 from gdfit.model.design import Design
+from gdfit.model.families import Families
 from gdfit.model.level_index import GAP, LevelIndex
 
 FORMULAS = [
@@ -58,6 +61,18 @@ def test_only_the_sample_is_spread_into_a_column_for_each_level(
     result = gdfit.fit(path, formula="y ~ x * person", **options)
     assert len(result.theta) == 80
     assert sum(cells) < 6000 * 80 / 3
+
+
+def test_looking_levels_up_gives_the_fit_of_their_columns_also_for_unseen_ones():
+    frame = panel(3, people=12)
+    design = gdfit.fit(frame, formula="y ~ x * person + person:shift + z").model.design
+    levels = {name: pd.factorize(frame[name]) for name in ("person", "shift")}
+    texts = {name: Category(["new", *found[1:]], codes) for name, (codes, found) in levels.items()}
+    rows = Rows(["x", "z"], frame[["x", "z"]].to_numpy().T, texts)
+    families = Families.of(design)
+    coefficients = np.random.default_rng(0).normal(size=len(design.terms))
+    assert len(families.families) == 3
+    assert families.fitted(coefficients, rows) == pytest.approx(design.matrix(rows) @ coefficients)
 
 
 @pytest.mark.parametrize("spread", [1, 1e9, 0.37], ids=["ids", "far apart", "fractions"])

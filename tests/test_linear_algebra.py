@@ -30,6 +30,7 @@ def test_the_spectral_norm(shape):
 @pytest.mark.parametrize("duplicated", [False, True])
 def test_combined_factors_stand_for_all_their_rows(monkeypatch, duplicated):
     monkeypatch.setattr("gdfit.model.factor._CACHED_CELLS", 1000)
+    monkeypatch.setattr("gdfit.model.factor._PILE_ROWS", 0)
     random = np.random.default_rng(0)
     x = random.normal(size=(900, 30)) + np.linspace(0, 5, 900)[:, None]
     x[:, 0] = x[:, 1] if duplicated else x[:, 0]
@@ -39,6 +40,25 @@ def test_combined_factors_stand_for_all_their_rows(monkeypatch, duplicated):
     rows = (np.column_stack([np.ones(900), x, y]) - factor.shift) * np.sqrt(weights)[:, None]
     assert_allclose(factor.matrix.T @ factor.matrix, rows.T @ rows, atol=1e-9)
     assert (factor.conditioned_gram is None) == duplicated
+
+
+def test_columns_that_are_alike_only_across_factors_keep_their_digits():
+    random = np.random.default_rng(0)
+    x = random.normal(size=(6000, 40))
+    x[:, :2] += np.repeat([0, 1e7, 2e7], 2000)[:, None]
+    y = x[:, 0] - x[:, 1] + random.normal(size=6000)
+    factors = [Factor.of(x[rows], y[rows]) for rows in np.split(np.arange(6000), 3)]
+    expected = np.linalg.qr(np.column_stack([np.ones(6000), x, y]), mode="r")
+    assert_allclose(abs(Factor.combined(factors).matrix.diagonal()), abs(expected.diagonal()), 1e-8)
+
+
+def test_a_nearly_perfect_fit_beside_a_constant_keeps_its_residual():
+    random = np.random.default_rng(0)
+    x = random.normal(size=(3000, 20))
+    y = x.sum(axis=1) + 1e-7 * random.normal(size=3000)
+    expected = np.linalg.qr(np.column_stack([np.ones(3000), x, y]), mode="r")
+    found = Factor.of(np.insert(x, 5, 3.3, axis=1), y).matrix
+    assert_allclose(np.delete(found.diagonal(), 6), abs(expected.diagonal()), 1e-7)
 
 
 def test_a_model_of_many_terms_agrees_with_statsmodels(small_blocks):

@@ -9,6 +9,7 @@ import gdfit
 from gdfit.common.params import Data, Split
 from gdfit.loading.load import load_table
 from gdfit.loading.splits.spans import KeyCounts
+from gdfit.reading.table import Table
 
 
 def groups_of(frame, **split):
@@ -57,6 +58,22 @@ def test_a_group_stays_in_one_fold_and_no_fold_is_empty(people, as_text):
     assert np.ptp(np.bincount(group, minlength=6)[:5]) <= 300 // people
     assert np.any(group != groups_of(frame, group="person", holdout=0.2, seed=1))
     assert np.all(group[::-1] == groups_of(frame[::-1], group="person", holdout=0.2))
+
+
+def test_a_split_by_a_column_reads_the_table_once_and_still_places_a_bad_row(
+    table, small_blocks, monkeypatch
+):
+    frame = random_frame(0).assign(person=np.arange(300) % 40, size=np.arange(1.0, 301))
+    options = {"formula": "y ~ log(size)", "group": "person"}
+    expected = gdfit.fit(frame, **options).scores["cv"]["mse"]
+    small_blocks()
+    scans, scan = [], Table.scan
+    monkeypatch.setattr(Table, "scan", lambda *given: scans.append(1) or scan(*given))
+    found = gdfit.fit(table(frame.to_csv(index=False)), **options).scores["cv"]["mse"]
+    assert (found, len(scans)) == (pytest.approx(expected), 1)
+    frame.loc[250, "size"] = 0
+    with pytest.raises(gdfit.GdfitError, match="line 252, where size is 0"):
+        gdfit.fit(table(frame.to_csv(index=False)), **options)
 
 
 def test_past_the_limit_on_keys_the_counts_still_do_not_depend_on_the_order(monkeypatch):

@@ -5,7 +5,7 @@ that ends `method: auto` uses this gradient in place of the factor's, and so win
 """
 
 from dataclasses import replace
-from functools import partial, reduce
+from functools import cache, partial, reduce
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from gdfit.loading.passes import CodedBlock, Passes
 from gdfit.model.design import Design
 from gdfit.model.families import Families
 from gdfit.model.problem import Measurement, Problem
-from gdfit.model.terms import Term
+from gdfit.model.terms import Atom, Term
 from gdfit.model.variables import numbers_of
 
 _MAX_PASSES = 4
@@ -52,7 +52,7 @@ def _residual_products(
     def of_run(rows: Rows) -> dd.Pair:
         z = _columns(families.plain_design, rows)
         fitted = dd.total(dd.multiply(z, dd.of(coefficients[plain, None])))
-        values = [_term(design, family.numbers, rows) for family in families.families]
+        values = _terms(design, [family.numbers for family in families.families], rows)
         by_level = list(zip(families.families, families.cells(rows), values, strict=True))
         for family, cells, value in by_level:
             fitted = dd.add(fitted, dd.multiply(value, dd.of(slopes[family.positions][cells])))
@@ -75,20 +75,33 @@ def _residual_products(
 def _columns(design: Design, rows: Rows) -> dd.Pair:
     """`Design.matrix`, transposed, without its rounding."""
     high, low = dd.of(np.vstack([np.ones(len(rows)), design.values(rows).T]))
-    for at, term in enumerate(design.terms if design.centrings else []):
-        if any(atom.variable in design.centrings for atom in term):
-            high[at], low[at] = _term(design, term, rows)
+    # Only powers and products of numbers are rounded, and those are all centred.
+    rounded = [
+        at
+        for at, term in enumerate(design.terms if design.centrings else [])
+        if any(atom.variable in design.centrings for atom in term)
+    ]
+    exact = _terms(design, [design.terms[at] for at in rounded], rows)
+    for at, values in zip(rounded, exact, strict=True):
+        high[at], low[at] = values
     high, low = dd.add((high, low), dd.of(-design.shift[:, None]))
     return high / design.spread[:, None], low / design.spread[:, None]
 
 
-def _term(design: Design, term: Term, rows: Rows) -> dd.Pair:
-    """A term's values before shift and spread, without their rounding."""
-    levels = tuple(atom for atom in term if atom.level is not None)
-    atoms = [dd.of(design.values_of([levels], rows)[:, 0])] if levels or not term else []
-    for atom in (atom for atom in term if atom.level is None):
+def _terms(design: Design, terms: list[Term], rows: Rows) -> list[dd.Pair]:
+    """The terms' values before shift and spread, without their rounding."""
+
+    @cache
+    def of_atom(atom: Atom) -> dd.Pair:
+        if atom.level is not None:
+            return dd.of(design.values_of([(atom,)], rows)[:, 0])
+        if atom.power > 1:  # from the next lower power, which other terms need too
+            lower = atom._replace(power=atom.power - 1, centred=max(atom.centred - 1, 0))
+            first = atom._replace(power=1, centred=min(atom.centred, 1))
+            return dd.multiply(of_atom(lower), of_atom(first))
         centre, scale = design.centring(atom.variable)
         x = design.filled(atom.variable, rows) / scale
-        atoms += [dd.two_sum(x, np.array(-centre / scale))] * atom.centred
-        atoms += [dd.of(x)] * (atom.power - atom.centred)
-    return reduce(dd.multiply, atoms)
+        return dd.two_sum(x, np.array(-centre / scale)) if atom.centred else dd.of(x)
+
+    ones = dd.of(np.ones(len(rows)))
+    return [reduce(dd.multiply, map(of_atom, term)) if term else ones for term in terms]

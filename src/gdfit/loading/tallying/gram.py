@@ -10,6 +10,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from gdfit.common.rows import Floats, Indices, Rows
+from gdfit.common.threads import cores, pool
 from gdfit.model.factor import Factor
 from gdfit.model.families import Families, Family
 from gdfit.model.terms import Term
@@ -96,10 +97,9 @@ class Gram:
         position: dict[Term | None, int] = {term: at for at, term in enumerate(terms)}
         at = [position.get(column, len(terms)) for column in self.origins]
         origin = np.array(list(self.origins.values()))
-        return [
-            Factor(root(half + half.T), origin).widened(at, len(terms) + 1)
-            for half in self._summed()
-        ]
+        with pool(cores()) as executor:
+            roots = list(executor.map(root, (half + half.T for half in self._summed())))
+        return [Factor(matrix, origin).widened(at, len(terms) + 1) for matrix in roots]
 
     def _summed(self) -> Floats:
         """H, with room for all columns and with the patches added."""
