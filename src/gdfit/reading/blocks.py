@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from gdfit.common.errors import GdfitError
 from gdfit.common.rows import MAX_MAGNITUDE, MISSING_LEVEL, Category, Flags, Floats, Indices, Rows
-from gdfit.reading.cells.arrays import arrow_of, empty_matrix
+from gdfit.reading.cells.arrays import arrow_of
 from gdfit.reading.cells.dates import are_compact, could_be_compact
 from gdfit.reading.evidence import ID_SAMPLE, MAX_EXACT, Evidence, Sighting, Spot, few
 from gdfit.reading.formats.shard import Parsed
@@ -103,7 +103,7 @@ class _Checker:
         parsed = self.parsed
         numbers = parsed.numbers
         if list(parsed.plain) != self.order:
-            numbers = empty_matrix(len(self.order), parsed.rows)
+            numbers = np.empty((len(self.order), parsed.rows))
             numbers[[self.line[at] for at in parsed.plain]] = parsed.numbers
         for at, cells in parsed.texts.items():
             values = read_cells(cells, self.plan.columns[at])

@@ -6,7 +6,7 @@ from itertools import groupby
 import numpy as np
 import pyarrow as pa
 
-from gdfit.reading.cells.arrays import arrow_of, empty_matrix, strings_of
+from gdfit.reading.cells.arrays import arrow_of, strings_of
 from gdfit.reading.formats.shard import FULL, Parsed, Piece, Shard, gathered
 from gdfit.reading.formats.text import parse_together
 from gdfit.reading.plan import Plan
@@ -55,7 +55,6 @@ def joined(alike: list[Parsed]) -> Parsed:
     first = alike[0]
     if len(alike) == 1:
         return first
-    numbers = empty_matrix(len(first.plain), sum(one.rows for one in alike))
-    np.concatenate([one.numbers for one in alike], axis=1, out=numbers)
+    numbers = np.hstack([one.numbers for one in alike])
     texts = {at: pa.concat_arrays([one.texts[at] for one in alike]) for at in first.texts}
     return Parsed(first.plain, numbers, texts, [origin for one in alike for origin in one.origins])

@@ -117,15 +117,21 @@ def read_like(
     names = opened.names or _unheaded_names(roles, needed, opened)
     wanted = list(dict.fromkeys([*needed, *optional]))
     spelled = names.copy()  # as the fitted table spelled them
+    present = set(names)
     for column in wanted:
-        if (at := find(names, column)) is not None and spelled[at] not in roles.columns:
+        if (
+            column not in present
+            and (at := find(names, column)) is not None
+            and spelled[at] not in roles.columns
+        ):
             spelled[at] = column
-    if absent := [column for column in needed if column not in spelled]:
+    present = set(spelled)
+    if absent := [column for column in needed if column not in present]:
         raise GdfitError(
             f"{opened.name} lacks {listing(absent)}, which the model needs. "
             f"Its columns are {listing(names)}"
         )
-    used = [column for column in wanted if column in spelled]
+    used = [column for column in wanted if column in present]
     planner = LikePlanner(opened, reading, replace(roles, columns=spelled), used)
     findings = planner.guess()
     if planner.is_sure(findings):

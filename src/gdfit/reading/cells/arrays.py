@@ -41,11 +41,6 @@ def matrix_of(batch: pa.RecordBatch) -> Floats:
     return np.asarray(batch.to_tensor(null_to_nan=True, row_major=False), float).T
 
 
-def empty_matrix(columns: int, rows: int) -> Floats:
-    """In Arrow's memory, which is used again, where NumPy would ask the system for fresh pages."""
-    return np.frombuffer(pa.allocate_buffer(8 * columns * rows), float).reshape(columns, rows)
-
-
 def strings_from(lengths: Indices, data: Bytes | bytes, present: Flags | None = None) -> pa.Array:
     """Cells of these lengths, whose bytes lie end to end."""
     offsets = np.zeros(len(lengths) + 1, np.int32)

@@ -67,7 +67,7 @@ def _narrow(character: str) -> str:
     return narrow if len(narrow) == 1 else character
 
 
-def amount_in(cell: str) -> re.Match[str] | None:
+def _amount_in(cell: str) -> re.Match[str] | None:
     """The sign, currency, digits and unit of a cell that is a number; None for any other."""
     match = _AMOUNT.fullmatch(cell if cell.isascii() else "".join(map(_narrow, cell)))
     if not match:
@@ -114,8 +114,21 @@ def looks_numeric(cell: str) -> bool:
     """Whether a cell is a number that nobody would take for a name, as `2019 sales` may be."""
     if _SIMPLE.fullmatch(cell):
         return True
-    match = amount_in(cell)
+    match = _amount_in(cell)
     return match is not None and (match["unit"] in (None, "%") or is_currency(match["unit"]))
+
+
+def is_amount(cell: str) -> bool:
+    """Whether a cell is a number, with any unit or none."""
+    return unit_of(cell) is not None
+
+
+def unit_of(cell: str) -> str | None:
+    """Empty for a cell that looks numeric, and None for one that is no number at all."""
+    if looks_numeric(cell):
+        return ""
+    match = _amount_in(cell)
+    return match["unit"] if match else None
 
 
 @lru_cache(2**14)
@@ -125,7 +138,7 @@ def form_of(cell: str) -> Form:
         return Form("gap", cell)
     if (style := date_style(cell)) is not None:
         return Form("date", style)
-    if match := amount_in(cell):
+    if match := _amount_in(cell):
         return _form_of_amount(match)
     if marker_key(cell) in TRUTHS:
         return Form("truth")
@@ -169,7 +182,7 @@ class Notation(NamedTuple):
 
     def plainly(self, cell: str) -> str:
         """A cell that this notation reads, as Python writes numbers: `($1,200.5)` is `-1200.5`."""
-        if not (match := amount_in(cell)):
+        if not (match := _amount_in(cell)):
             return TRUTHS[marker_key(cell)]
         digits = match["digits"]
         for mark in GROUP_MARKS[self.decimal]:

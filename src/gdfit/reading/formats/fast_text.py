@@ -1,7 +1,6 @@
 """Parses text with Arrow, wherever that is sure to agree with the general parser in records.py."""
 
 import re
-from functools import lru_cache
 
 import numpy as np
 import pyarrow as pa
@@ -15,11 +14,8 @@ from gdfit.reading.formats.records import CR, HASH, LF, QUOTE, SPACE, ZERO
 from gdfit.reading.formats.shard import Parsed, Shard
 from gdfit.reading.plan import Plan
 
-_CACHED_BYTES = 2**17  # so many, and a few masks of them, stay in the processor's cache
-_WHOLE_PIECE = 2**30  # a size of block at which Arrow does not cut the text up again
-
-# Columns by their positions in the shard, each with Arrow's name for its type.
-_Typing = tuple[tuple[int, str], ...]
+_WHOLE, _DECIMAL = pa.int64(), pa.float64()
+_ONE_BLOCK = 2**30  # bytes; so that Arrow does not cut the text up again
 
 
 def parse_fast(text: bytes, shard: Shard, layout: Layout, plan: Plan) -> Parsed | None:
@@ -45,12 +41,33 @@ def _parse_as(
     text: bytes, shard: Shard, layout: Layout, plan: Plan, plain: dict[int, Form]
 ) -> Parsed | None:
     """With the `plain` columns as numbers and the others as text; None if they are not so."""
-    positions = shard.positions
-    others = [at for at in shard.own_columns(plan) if at not in plain]
-    typing = [(positions[at], "int64" if form.whole else "double") for at, form in plain.items()]
-    typing += [(positions[at], "string") for at in others]
-    batch = _read_by_arrow(text, layout, tuple(typing) or ((0, "binary"),), plan)
-    if batch is None:
+    names = list(map(str, range(layout.padded_width)))
+    name = {at: names[shard.positions[at]] for at in shard.own_columns(plan)}
+    others = [at for at in name if at not in plain]
+    trailing = names[layout.width :]  # the cells after trailing separators, which must be empty
+    types = {name[at]: _WHOLE if form.whole else _DECIMAL for at, form in plain.items()}
+    types |= {name[at]: pa.string() for at in others} | dict.fromkeys(trailing, pa.binary())
+    try:
+        table = arrow_csv.read_csv(
+            pa.py_buffer(text),
+            arrow_csv.ReadOptions(column_names=names, use_threads=False, block_size=_ONE_BLOCK),
+            arrow_csv.ParseOptions(
+                delimiter=layout.separator,
+                newlines_in_values=QUOTE in text,
+                ignore_empty_lines=not (layout.width == 1 and plan.keeps_all_rows),
+            ),
+            arrow_csv.ConvertOptions(
+                column_types=types,
+                include_columns=list(types),
+                null_values=plan.gaps,
+                decimal_point=plan.decimal,
+                check_utf8=bool(others) and not text.isascii(),  # far faster than cell by cell
+            ),
+        )
+    except pa.ArrowInvalid:
+        return None
+    batch = next(iter(table.combine_chunks().to_batches()), None)
+    if batch is None or any(batch[column].total_values_length for column in trailing):
         return None
     converted = batch.select(range(len(plain)))
     numbers = matrix_of(converted)
@@ -59,51 +76,7 @@ def _parse_as(
         gaps = sum(column.null_count for column in converted.columns)
         if np.count_nonzero(np.abs(numbers) <= MAX_MAGNITUDE) + gaps != numbers.size:
             return None
-    return Parsed(plain, numbers, {at: batch[n] for n, at in enumerate(others, len(plain))})
-
-
-def _read_by_arrow(
-    text: bytes, layout: Layout, typing: _Typing, plan: Plan
-) -> pa.RecordBatch | None:
-    """The columns in the order of `typing`, and then the empty ones of trailing separators."""
-    padding = tuple((at, "binary") for at in range(layout.width, layout.padded_width))
-    # Arrow checks each cell of text for UTF-8, which one look at all of them can spare.
-    checks_utf8 = typing[-1][1] == "string" and not text.isascii()
-    reading, converting = _options(
-        layout.padded_width, typing + padding, plan.gaps, plan.decimal, checks_utf8
-    )
-    parsing = arrow_csv.ParseOptions(
-        delimiter=layout.separator,
-        newlines_in_values=QUOTE in text,
-        ignore_empty_lines=not (layout.width == 1 and plan.keeps_all_rows),
-    )
-    try:
-        table = arrow_csv.read_csv(pa.py_buffer(text), reading, parsing, converting)
-    except pa.ArrowInvalid:
-        return None
-    batches = table.combine_chunks().to_batches()
-    if len(batches) != 1:
-        return None
-    trailing = (batches[0][n] for n in range(len(typing), table.num_columns))
-    return None if any(column.total_values_length for column in trailing) else batches[0]
-
-
-@lru_cache(8)  # for a thousand columns, making these takes a fifth as long as parsing a piece
-def _options(
-    width: int, typing: _Typing, gaps: tuple[str, ...], decimal: str, checks_utf8: bool
-) -> tuple[arrow_csv.ReadOptions, arrow_csv.ConvertOptions]:
-    names = list(map(str, range(width)))
-    types = {str(at): pa.type_for_alias(name) for at, name in typing}
-    return (
-        arrow_csv.ReadOptions(column_names=names, use_threads=False, block_size=_WHOLE_PIECE),
-        arrow_csv.ConvertOptions(
-            column_types=types,
-            include_columns=list(types),
-            null_values=gaps,
-            decimal_point=decimal,
-            check_utf8=checks_utf8,
-        ),
-    )
+    return Parsed(plain, numbers, {at: batch[name[at]] for at in others})
 
 
 def _may_hold_comments(text: bytes, layout: Layout) -> bool:
@@ -128,14 +101,11 @@ def _may_hold_comments(text: bytes, layout: Layout) -> bool:
 def _may_hold_codes(text: bytes, separator: str) -> bool:
     """Whether a cell may be one such as 007 or 0x1F, which Arrow would take for a whole number."""
     codes = np.frombuffer(text, np.uint8)
-    leading_zeros = []
-    for start in range(0, len(codes), _CACHED_BYTES):
-        run = codes[start : start + _CACHED_BYTES + 2]
-        before, following = run[:-2], run[2:]
-        opens = (before <= QUOTE) | (before == ord(separator))
-        goes_on = (following >= ZERO) & (following != ord(separator))
-        leading_zeros.append(start + 1 + np.flatnonzero((run[1:-1] == ZERO) & opens & goes_on))
-    in_date = np.isin(codes.take(np.concatenate(leading_zeros) + 2, mode="clip"), list(b"-/.:"))
+    before, following = codes[:-2], codes[2:]
+    opens = (before <= QUOTE) | (before == ord(separator))
+    goes_on = (following >= ZERO) & (following != ord(separator))
+    leading_zeros = 1 + np.flatnonzero((codes[1:-1] == ZERO) & opens & goes_on)
+    in_date = np.isin(codes.take(leading_zeros + 2, mode="clip"), list(b"-/.:"))
     return bool(re.match(rb"0[\dxX]", text)) or not in_date.all()
 
 

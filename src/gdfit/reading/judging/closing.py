@@ -4,15 +4,14 @@ Each block leaves an `Ending` for each of its shards, and those add up. Once one
 each of the last rows is compared with the sums and the means of the rows above it.
 """
 
-import math
 from collections.abc import Iterable, Iterator, Sequence
-from decimal import Decimal
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 
 from gdfit.common.rows import Flags, Floats, Indices
-from gdfit.reading.formats.shard import Origin
+from gdfit.reading.formats.shard import Origin, gathered
 
 MAX_CLOSING_ROWS = 8
 TAIL_ROWS = 24  # the closing rows, and enough above them to show what ordinary rows look like
@@ -23,7 +22,9 @@ MAX_CHANCE = 1e-4
 ROUNDING = 1e-9  # relative, of a sum that another program added up in another order
 _NEAR_SUM = 0.01  # relative: no rounding of the cells above explains more
 _NEAR_MEAN = 0.6  # of the last digit's step: its own rounding, and a little for the cells above
-_NEAR_IN_SPREAD = 0.1
+_NEAR_IN_SPREAD = 0.1  # of the last rows' range; else any 0 or 1 would be the mean of its column
+_MAX_DECIMALS = 16
+_COLUMNS_AT_ONCE = 1000  # of all the shards that are judged together
 
 # What is tried: which row is the summary, and which is the first closing row.
 # Both are counted back from the end, where the last row is 1.
@@ -98,9 +99,9 @@ def add_endings(endings: Endings, later: Iterable[tuple[Key, Ending]]) -> None:
             whole[key] = ending
         else:
             endings[key] = ending
-    for key, ending in zip(whole, _judged(list(whole.values())), strict=True):
-        if ending.found or ending.labelled:
-            endings[key] = ending
+    lots = gathered(whole.values(), lambda ending: len(ending.sums), _COLUMNS_AT_ONCE)
+    judged = zip(whole, chain.from_iterable(map(_judged, lots)), strict=True)
+    endings.update((key, ending) for key, ending in judged if ending.found or ending.labelled)
 
 
 def footers(endings: Endings, shards: int) -> dict[int, int]:
@@ -113,87 +114,70 @@ def footers(endings: Endings, shards: int) -> dict[int, int]:
 
 
 def _judged(endings: list[Ending]) -> Iterator[Ending]:
-    """Each with its closing rows. A rough test on all shards at once rules out nearly all tries."""
-    if not endings:
-        return
+    """Each with its closing rows. Many shards are tried at once, since there may be thousands."""
     tails = np.full((len(endings), len(endings[0].sums), TAIL_ROWS), np.nan)
     for tail, ending in zip(tails, endings, strict=True):
         tail[:, TAIL_ROWS - ending.tail.shape[1] :] = ending.tail
     last = tails[:, :, ::-1][:, :, :MAX_CLOSING_ROWS]
-    # Each of these has the shape (shards, columns, tries).
-    cells = last[:, :, _SUMMARIES - 1]
+    spread = np.fmax.reduce(tails, axis=2) - np.fmin.reduce(tails, axis=2)
+
+    # From here on, the shape is (shards, columns, tries).
+    cells, steps = last[:, :, _SUMMARIES - 1], _last_places(last)[:, :, _SUMMARIES - 1]
     closing_sums, closing_counts = np.nancumsum(last, axis=2), (~np.isnan(last)).cumsum(axis=2)
     sums = np.array([e.sums for e in endings])[:, :, None] - closing_sums[:, :, _FIRSTS - 1]
     counts = np.array([e.counts for e in endings])[:, :, None] - closing_counts[:, :, _FIRSTS - 1]
-    means, filled = sums / np.maximum(counts, 1), ~np.isnan(cells)
-
-    spread = np.fmax.reduce(tails, axis=2) - np.fmin.reduce(tails, axis=2)
-    reach = np.minimum(_NEAR_IN_SPREAD * spread, _NEAR_MEAN)[:, :, None]
-    near_sum = np.abs(cells - sums) <= _NEAR_SUM * np.abs(sums)
-    near_mean = np.abs(cells - means) <= reach + ROUNDING * np.abs(means)
-    passes = 2 * near_sum.sum(axis=1) >= filled.sum(axis=1)
-    passes |= (near_sum | near_mean | ~filled).all(axis=1)
-    passes &= filled.any(axis=1)
+    judged, counts = ~np.isnan(cells) & (counts >= MIN_ROWS_ABOVE), np.maximum(counts, 1)
+    sum_errors, mean_errors = np.abs(cells - sums), np.abs(cells - sums / counts)
+    # The cells above may be shown rounded, and their errors add up as a random walk does.
+    slack = np.minimum(steps * (1 + np.sqrt(counts)) / 2, _NEAR_SUM * np.abs(sums))
+    is_sum = judged & (sum_errors <= slack + ROUNDING * np.abs(sums))
+    slack = np.minimum(_NEAR_MEAN * steps, _NEAR_IN_SPREAD * spread[:, :, None])
+    is_mean = judged & (mean_errors <= slack + ROUNDING * np.abs(sums / counts))
+    errors = np.select([is_sum, is_mean], [sum_errors, mean_errors], np.nan)
+    # All of a row's cells must be sums or means, or half of them sums: rates may stand beside.
+    passes = (is_sum | is_mean | ~judged).all(axis=1) | (
+        2 * is_sum.sum(axis=1) >= judged.sum(axis=1)
+    )
+    passes &= judged.any(axis=1)
 
     for shard, ending in enumerate(endings):
-        matches = []
+        found = []
         for n in np.flatnonzero(passes[shard]).tolist():
             summary, first = int(_SUMMARIES[n]), int(_FIRSTS[n])
-            chance = _chance_of_try(ending, summary, first, sums[shard, :, n], counts[shard, :, n])
+            chance = _chance(ending, summary, first, errors[shard, :, n])
             if chance < MAX_CHANCE or (chance < 1 and ending.labelled == first):
-                matches.append((-summary, chance, first))
+                found.append((-summary, chance, first))
         # The topmost summary counts: with the rows above it that it matches best, and the fewest.
-        _, chance, first = min(matches, default=(0, 1, 0))
+        _, chance, first = min(found, default=(0, 1, 0))
         yield ending._replace(found=first, chance=chance)
 
 
-def _chance_of_try(
-    ending: Ending, summary: int, first: int, sums: Floats, counts: Indices
-) -> float:
-    """That an ordinary row would match the sums and counts of the rows above the `first` closing
-    one as well as the `summary` does. All its cells must be sums or means, or half of them sums,
-    since rates may stand beside those."""
+def _chance(ending: Ending, summary: int, first: int, errors: Floats) -> float:
+    """How often an ordinary row would match as well as this one, whose cells miss a sum or a mean
+    by these errors, or NaN where they are neither."""
     above, row = ending.tail[:, :-first], ending.tail[:, -summary]
     between = ending.tail[:, -first:-summary].T
     if not ending.weighted[-summary] or not all(_is_extreme(one, above) for one in between):
         return 1
-    columns = np.flatnonzero(~np.isnan(row) & (counts >= MIN_ROWS_ABOVE))
-    as_sums, as_means = [], []
-    for at in columns:
-        value, total, step = row[at], sums[at], _last_place(row[at])
-        # The cells above may be shown rounded, and their errors add up as a random walk does.
-        slack = min(step * (1 + math.sqrt(counts[at])) / 2, _NEAR_SUM * abs(total))
-        if chance := _chance_of_cell(value, total, slack, above[at]):
-            as_sums.append(chance)
-        elif chance := _chance_of_cell(value, total / counts[at], _NEAR_MEAN * step, above[at]):
-            as_means.append(chance)
-    if len(as_sums) + len(as_means) == len(columns) or 2 * len(as_sums) >= len(columns):
-        return math.prod(as_sums + as_means)
-    return 1
+    chance, nearness = 1.0, np.maximum(_last_places(row), 2 * errors)
+    for at in np.flatnonzero(~np.isnan(errors)):
+        ordinary = above[at][~np.isnan(above[at])]
+        if len(ordinary) and row[at] not in ordinary:
+            middle = np.median(ordinary)
+            reach = max(np.median(np.abs(ordinary - middle)), abs(row[at] - middle))
+            chance *= 1 if nearness[at] >= reach else nearness[at] / reach
+    return chance
 
 
 def _is_extreme(row: Floats, above: Floats) -> bool:
     """Whether a row could hold the minima, or the maxima, of the rows above, rounded or not."""
-    filled = ~np.isnan(row)
-    slack = np.array([_last_place(value) / 2 for value in row[filled]])[:, None]
-    beyond = above[filled] - row[filled][:, None]
-    return bool(filled.any()) and not ((beyond > slack).any() and (beyond < -slack).any())
+    beyond, slack = above - row[:, None], _last_places(row)[:, None] / 2
+    return not (np.isnan(row).all() or ((beyond > slack).any() and (beyond < -slack).any()))
 
 
-def _chance_of_cell(value: float, wanted: float, slack: float, above: Floats) -> float | None:
-    """How often an ordinary cell would come this near to `wanted`; None if it is not near."""
-    error = abs(value - wanted)
-    if error > slack + ROUNDING * abs(wanted):
-        return None
-    above = above[~np.isnan(above)]
-    if not len(above) or value in above:
-        return 1
-    middle = np.median(above)
-    reach = max(float(np.median(np.abs(above - middle))), abs(value - middle))
-    return min(1.0, max(_last_place(value), 2 * error) / reach)
-
-
-def _last_place(value: float) -> float:
-    """The value of a 1 in the last digit that the number needs: 0.01 for 33.15."""
-    exponent = Decimal(repr(float(value))).normalize().as_tuple().exponent
-    return 10.0 ** min(int(exponent), 0)
+def _last_places(values: Floats) -> Floats:
+    """The value of a 1 in the last digit that each number needs: 0.01 for 33.15."""
+    places = np.full(values.shape, 10.0**-_MAX_DECIMALS)
+    for decimals in reversed(range(_MAX_DECIMALS)):
+        places[values.round(decimals) == values] = 10.0**-decimals
+    return places

@@ -7,11 +7,11 @@ from collections.abc import Iterator
 
 from gdfit.common.names import folded, listing
 from gdfit.common.params import Data
-from gdfit.reading.judging.columns import holds_numbers
 from gdfit.reading.judging.missing import gaps, missing_codes
 from gdfit.reading.judging.odd_cells import odd_cells
 from gdfit.reading.judging.planning import Findings
 from gdfit.reading.judging.refusal import Doubt, cells, shown
+from gdfit.reading.judging.roles import holds_numbers
 
 _ORDER_NAMES = {"dmy": "day", "mdy": "month", "ymd": "year"}
 

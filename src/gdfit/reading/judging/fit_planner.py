@@ -17,14 +17,7 @@ from gdfit.reading.cells.forms import (
     marker_key,
 )
 from gdfit.reading.evidence import Evidence, Profile
-from gdfit.reading.judging.columns import (
-    IGNORED,
-    UNLISTED,
-    assign_roles,
-    choice_of,
-    kinds_of,
-    may_be_id,
-)
+from gdfit.reading.judging.choice import choice_of
 from gdfit.reading.judging.kinds import Kind, is_compact_dates, needs_levels
 from gdfit.reading.judging.notations import (
     borrowed_mark,
@@ -35,6 +28,7 @@ from gdfit.reading.judging.notations import (
     plain_form,
 )
 from gdfit.reading.judging.planning import Findings, Planner, assembled
+from gdfit.reading.judging.roles import IGNORED, UNLISTED, assign_roles, kinds_of, may_be_id
 from gdfit.reading.opening import Opened
 from gdfit.reading.plan import ColumnPlan
 

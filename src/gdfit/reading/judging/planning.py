@@ -10,8 +10,8 @@ from gdfit.common.rows import Roles
 from gdfit.reading.cells.dates import Order
 from gdfit.reading.cells.forms import Notation
 from gdfit.reading.evidence import Evidence, Profile, Sighting
+from gdfit.reading.judging.choice import Choice, missing_words
 from gdfit.reading.judging.closing import footers
-from gdfit.reading.judging.columns import Choice, missing_words
 from gdfit.reading.judging.kinds import Kind
 from gdfit.reading.judging.notations import own_mark, possible_orders
 from gdfit.reading.judging.profiles import head_profiles, scanned_profiles

@@ -11,8 +11,8 @@ from gdfit.reading.cells.dates import are_compact, could_be_compact
 from gdfit.reading.cells.forms import EITHER_ORDER, as_number, is_missing, marker_key
 from gdfit.reading.cells.shapes import count_forms
 from gdfit.reading.evidence import MAX_EXACT, Evidence, Profile
-from gdfit.reading.judging.columns import may_be_id
 from gdfit.reading.judging.kinds import needs_levels
+from gdfit.reading.judging.roles import may_be_id
 from gdfit.reading.opening import Opened
 from gdfit.reading.plan import ColumnPlan, Plan
 from gdfit.reading.values import counted_levels, read_cells

@@ -1,14 +1,9 @@
-"""Names a table's columns and gives each its role: target, feature, weight, key or left out."""
+"""Gives each column its role: target, feature, weight, key or left out."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
-
-from gdfit.common.errors import GdfitError
-from gdfit.common.names import find, listing
-from gdfit.common.params import Column, Data, Reading
 from gdfit.common.rows import MAX_LEVELS, Roles
-from gdfit.reading.cells.forms import OTHER, marker_key
+from gdfit.reading.cells.forms import OTHER
 from gdfit.reading.evidence import Profile
+from gdfit.reading.judging.choice import Choice, not_different
 from gdfit.reading.judging.kinds import (
     Kind,
     is_compact_dates,
@@ -31,105 +26,6 @@ _REASONS: dict[Kind, str] = {
     "codes": "codes with leading zeros, too many for levels",
 }
 _ROW_NUMBERS, _IDENTIFIER, _INDEX = "row numbers", "an identifier", "the stored index"
-
-
-class Choice(NamedTuple):
-    """The columns that the user has named, by position."""
-
-    names: list[str]  # of all columns
-    target: int | None
-    weight: int | None
-    features: list[int] | None
-    listed: list[int]  # features whatever they hold, beside the default ones
-    wanted: set[int]  # both of those
-    keys: list[int]
-    ignored: list[int]
-    numbers: list[int]
-    categories: list[int]  # whose numbers are only names, as a cluster's are too
-    is_fixed: bool  # by a formula, so that no feature can be left out
-
-
-def choice_of(
-    table: Opened, data: Data, listed: Sequence[Column], keys: Sequence[Column]
-) -> Choice:
-    """Finds the columns that the options name, and refuses a name that the table lacks."""
-    if not table.width:
-        raise GdfitError(f"{table.name} has no columns")
-    names = _names(table, data.target)
-    if len(names) == 1:
-        raise GdfitError(
-            f"{table.name} has one column, but a fit needs a feature and a target. "
-            "If it has more, give the separator",
-            separator="CHARACTER",
-        )
-
-    def one(named: Column | None) -> int | None:
-        return None if named is None else _position(table, names, named)
-
-    def some(named: Sequence[Column] | None) -> list[int]:
-        return list(dict.fromkeys(_position(table, names, name) for name in named or []))
-
-    target, weight = one(data.target), one(data.weight)
-    wanted = {*some(data.features), *some(listed)}
-    single = [at for at in (target, weight) if at is not None]
-    if len({*single, *wanted}) < len(single) + len(wanted):
-        raise _not_different(table)
-    cluster = one(data.cluster)
-    return Choice(
-        names,
-        target,
-        weight,
-        features=None if data.features is None else some(data.features),
-        listed=some(listed),
-        wanted=wanted,
-        keys=some(keys),
-        ignored=some(data.ignore),
-        numbers=some(data.numbers),
-        categories=some(data.categories)
-        + ([] if cluster is None or cluster in wanted else [cluster]),
-        is_fixed=bool(data.formula) and data.features is not None,
-    )
-
-
-def _not_different(table: Opened) -> GdfitError:
-    return GdfitError(f"{table.name}: target, weight and features must be different columns")
-
-
-def _names(table: Opened, target: Column | None) -> list[str]:
-    """The header, or for a table without one x1, x2, … and y for the target."""
-    if (names := table.names) is not None:
-        return names
-    names = [f"x{number}" for number in range(1, table.width)]
-    by_position = str(target).isdecimal() and 0 < int(str(target)) <= table.width
-    names.insert(int(str(target)) - 1 if by_position else len(names), "y")
-    return names
-
-
-def _position(table: Opened, names: list[str], wanted: Column) -> int:
-    """A number is a column's name before it is a position, counted from 1."""
-    text = str(wanted).strip()
-    if (named := find(names, text)) is not None:
-        return named
-    if text.isdecimal() and 0 < int(text) <= len(names):
-        return int(text) - 1
-    message = f"{table.name} has no column {text!r}. Its columns are {listing(names)}"
-    if table.files and not text.isascii() and not "".join(names).isascii():
-        raise GdfitError(f"{message}. If those are garbled, name the encoding", encoding="NAME")
-    raise GdfitError(message)
-
-
-def missing_words(names: list[str], reading: Reading) -> list[frozenset[str]]:
-    """For each column, the user's own words for a missing value."""
-    everywhere: set[str] = set()
-    own: dict[int, set[str]] = {}
-    for item in map(str, reading.missing_values or []):
-        name, equals, word = item.rpartition("=")
-        if equals and (at := find(names, name)) is not None:
-            own.setdefault(at, set()).add(marker_key(word))
-        else:
-            everywhere.add(marker_key(item))
-    common = frozenset(everywhere)
-    return [common | own[at] if at in own else common for at in range(len(names))]
 
 
 def may_be_id(table: Opened, at: int) -> bool:
@@ -232,6 +128,6 @@ def _default_target(
     free = [at for at in free if reasons.get(at) not in (_ROW_NUMBERS, _IDENTIFIER, _INDEX)]
     last = free[-1] if free else table.width - 1
     if last in choice.wanted:
-        raise _not_different(table)
+        raise not_different(table)
     numeric = [at for at in free if kinds[at] == "number" and at not in choice.wanted]
     return (numeric[-1], last) if numeric and not holds_numbers(profiles[last]) else (last, None)
