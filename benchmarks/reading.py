@@ -19,12 +19,15 @@ REPEATS = 5
 
 
 def write(name):
-    """`clean`, `gaps`, `units-N` or `thousands-N` with N such columns, `shards`, or `joined`."""
+    """`clean`, `gaps`, `units-N` or `thousands-N` with N such columns, `shards`, or `joined`.
+
+    The last two may end in `.parquet`.
+    """
     import numpy as np
     import polars as pl
     from tables import frame
 
-    kind, _, count = name.partition("-")
+    kind, _, count = Path(name).stem.partition("-")
     rows = SHARDS * SHARD_ROWS if kind in ("shards", "joined") else ROWS
     cells = frame(rows, COLUMNS, 0, "").select((pl.all() * 1000).round(2).cast(pl.String))
     chosen = pl.col(cells.columns[: int(count or 0)])
@@ -36,14 +39,21 @@ def write(name):
         cells = cells.with_columns(chosen + " kg")
     elif kind == "thousands":
         cells = cells.with_columns(chosen.str.replace(r"(\d)(\d{3})\.", "$1,$2."))
+
+    def save(rows, path):
+        if name.endswith(".parquet"):
+            rows.cast(pl.Float64).write_parquet(path)
+        else:
+            rows.write_csv(path, null_value="#N/A")
+
     TABLES.mkdir(exist_ok=True)
     draft = TABLES / "draft"
     if kind == "shards":
         draft.mkdir()
         for at, shard in enumerate(cells.iter_slices(SHARD_ROWS)):
-            shard.write_csv(draft / f"{at:04}.csv")
+            save(shard, draft / f"{at:04}")
     else:
-        cells.write_csv(draft, null_value="#N/A")
+        save(cells, draft)
     draft.rename(TABLES / name)
 
 
@@ -71,8 +81,9 @@ def untidy():
 
 
 def shards():
-    folder, file = gdfit_fit(written("shards")), gdfit_fit(written("joined"))
-    compare("2,000 shards of 100 rows", folder, "itself on one file", file)
+    for kind, suffix in (("CSV", ""), ("Parquet", ".parquet")):
+        folder, file = (gdfit_fit(written(name + suffix)) for name in ("shards", "joined"))
+        compare(f"2,000 {kind} shards of 100 rows", folder, "itself on one file", file)
 
 
 @contextmanager

@@ -58,10 +58,11 @@ class _Checker:
         if plan.weight is not None and not plan.keeps_all_rows:
             self.weighted = np.flatnonzero(self._as_written(plan.weight) != 0)
         self.parsed = _taken(parsed, self.weighted)
-        # Each number column's line in a matrix. Those in use come first, and so need no copy.
+        # Each number column has a slot in one matrix. Those in use come first, and need no copy.
         watched = (at for at, column in plan.columns.items() if column.reads in ("number", "date"))
         self.order = list(dict.fromkeys([*plan.numbers.values(), *watched]))
-        self.line = {at: line for line, at in enumerate(self.order)}
+        self.slot = {at: slot for slot, at in enumerate(self.order)}
+        # These go by the column's position, as all evidence does.
         self.categories: dict[int, Category] = {}
         self.gaps: dict[int, Flags] = {}
         self.odd: dict[int, Flags] = {}
@@ -76,10 +77,8 @@ class _Checker:
         if plan.footer is None:
             self._record_endings(numbers)
         categories = {name: self.categories[at] for name, at in plan.categories.items()}
-        rows, kept = (
-            Rows(list(plan.numbers), numbers[: len(plan.numbers)], categories),
-            self.weighted,
-        )
+        rows = Rows(list(plan.numbers), numbers[: len(plan.numbers)], categories)
+        kept = self.weighted
         if (complete := self._complete_rows()) is not None:
             rows, kept = rows.take(complete), kept[complete]
 
@@ -104,12 +103,12 @@ class _Checker:
         numbers = parsed.numbers
         if list(parsed.plain) != self.order:
             numbers = np.empty((len(self.order), parsed.rows))
-            numbers[[self.line[at] for at in parsed.plain]] = parsed.numbers
+            numbers[[self.slot[at] for at in parsed.plain]] = parsed.numbers
         for at, cells in parsed.texts.items():
             values = read_cells(cells, self.plan.columns[at])
             self.evidence.profiles[at] = values.profile
             if values.numbers is not None:
-                numbers[self.line[at]] = values.numbers
+                numbers[self.slot[at]] = values.numbers
             if category := values.category:
                 self.categories[at] = category
                 if MISSING_LEVEL in category.levels:
@@ -121,67 +120,66 @@ class _Checker:
         for at, column in self.plan.columns.items():
             for word in column.missing if column.reads == "number" else ():
                 with suppress(ValueError):  # one that is a number goes by value: -999 is -999.0
-                    numbers[self.line[at], numbers[self.line[at]] == float(word)] = np.nan
+                    numbers[self.slot[at], numbers[self.slot[at]] == float(word)] = np.nan
         return numbers
 
     def _check_numbers(self, numbers: Floats) -> tuple[Floats, Floats]:
-        """Records gaps, odd cells and negative weights, and returns the range of each line."""
+        """Records gaps, odd cells and negative weights, and returns the range of each slot."""
         evidence, order = self.evidence, self.order
         low, high = _ranges(numbers)
-        for line in np.flatnonzero(np.isnan(numbers).any(axis=1)).tolist():
-            is_odd = self.odd.get(order[line], np.False_)  # those are NaN too
-            self.gaps[order[line]] = np.isnan(numbers[line]) & ~is_odd
-        for line in np.flatnonzero(np.maximum(-low, high) > MAX_MAGNITUDE).tolist():
-            is_odd = self.odd.get(order[line], np.False_)
-            self.odd[order[line]] = is_odd | (np.abs(numbers[line]) > MAX_MAGNITUDE)
+        for slot in np.flatnonzero(np.isnan(numbers).any(axis=1)).tolist():
+            is_odd = self.odd.get(order[slot], np.False_)  # those are NaN too
+            self.gaps[order[slot]] = np.isnan(numbers[slot]) & ~is_odd
+        for slot in np.flatnonzero(np.maximum(-low, high) > MAX_MAGNITUDE).tolist():
+            is_odd = self.odd.get(order[slot], np.False_)
+            self.odd[order[slot]] = is_odd | (np.abs(numbers[slot]) > MAX_MAGNITUDE)
         for at, odd in self.odd.items():
             evidence.odd[at] = self._sighting(at, odd)._replace(words=self._words(at, odd))
-            if at in self.line:
-                line = self.line[at]
-                numbers[line, odd] = np.nan
-                low[line], high[line] = _ranges(numbers[line])
+            if at in self.slot:
+                slot = self.slot[at]
+                numbers[slot, odd] = np.nan
+                low[slot], high[slot] = _ranges(numbers[slot])
         self.gaps = {at: gaps for at, gaps in self.gaps.items() if gaps.any()}
         evidence.gaps = {at: self._sighting(at, gaps) for at, gaps in self.gaps.items()}
         for at, form in self.parsed.plain.items():
             gaps = evidence.gaps[at].cells if at in self.gaps else 0
             evidence.plain[at, form] = self.parsed.rows - gaps
         weight = self.plan.weight
-        if weight is not None and low[self.line[weight]] < 0:
-            evidence.negative[weight] = self._sighting(weight, numbers[self.line[weight]] < 0)
+        if weight is not None and low[self.slot[weight]] < 0:
+            evidence.negative[weight] = self._sighting(weight, numbers[self.slot[weight]] < 0)
         return low, high
 
     def _record_ranges(self, numbers: Floats, low: Floats, high: Floats) -> None:
         """What tells measurements from dates, identifiers and codes for a missing value."""
         evidence, order = self.evidence, self.order
 
-        def present(line: int) -> Floats:
-            return np.asarray(numbers[line][~np.isnan(numbers[line])])
+        def present(slot: int) -> Floats:
+            return np.asarray(numbers[slot][~np.isnan(numbers[slot])])
 
-        for line in np.flatnonzero(could_be_compact(low, high)).tolist():
-            if are_compact(values := present(line)):
-                evidence.profiles[order[line]].orders["ymd"] += len(values)
-        for line in np.flatnonzero(np.maximum(-low, high) > MAX_EXACT).tolist():
-            evidence.profiles[order[line]].is_long = True
-        for line, at in enumerate(order):
+        for slot in np.flatnonzero(could_be_compact(low, high)).tolist():
+            if are_compact(values := present(slot)):
+                evidence.profiles[order[slot]].orders["ymd"] += len(values)
+        for slot in np.flatnonzero(np.maximum(-low, high) > MAX_EXACT).tolist():
+            evidence.profiles[order[slot]].is_long = True
+        for slot, at in enumerate(order):
             if self.plan.columns[at].may_be_id:
-                evidence.profiles[at].smallest = np.sort(present(line))[:ID_SAMPLE]
-        for line in np.flatnonzero(are_codes(low) | are_codes(high)).tolist():
-            rest, codes = without_end_codes(present(line))
-            low[line], high[line] = _ranges(rest)
+                evidence.profiles[at].smallest = np.sort(present(slot))[:ID_SAMPLE]
+        for slot in np.flatnonzero(are_codes(low) | are_codes(high)).tolist():
+            rest, codes = without_end_codes(present(slot))
+            low[slot], high[slot] = _ranges(rest)
             for code in codes:
-                evidence.codes[order[line], code] = self._sighting(
-                    order[line], numbers[line] == code
-                )
+                is_code = numbers[slot] == code
+                evidence.codes[order[slot], code] = self._sighting(order[slot], is_code)
         evidence.low[order], evidence.high[order] = low, high
 
     def _record_endings(self, numbers: Floats) -> None:
         """The sums and the last rows of each shard, in the number columns that are in use."""
         plan, parsed = self.plan, self.all_rows
         summed = [at for name, at in plan.numbers.items() if name not in plan.roles.dates]
-        lines = [self.line[at] for at in summed]
-        counted = written = numbers[lines] if plan.roles.dates else numbers[: len(lines)]
+        slots = [self.slot[at] for at in summed]
+        counted = written = numbers[slots] if plan.roles.dates else numbers[: len(slots)]
         if len(self.weighted) < parsed.rows:
-            counted = np.full((len(lines), parsed.rows), np.nan)
+            counted = np.full((len(slots), parsed.rows), np.nan)
             counted[:, self.weighted] = written
             written = np.array([self._as_written(at) for at in summed])
             written[np.abs(written) > MAX_MAGNITUDE] = np.nan
@@ -191,16 +189,15 @@ class _Checker:
         add_endings(self.evidence.endings, (e for e in endings if e[0].shard not in plan.footers))
 
     def _sighting(self, at: int, flags: Flags) -> Sighting:
-        """Of the flagged cells of a column."""
+        """The evidence for the flagged cells of a column."""
         parsed, row = self.parsed, int(flags.argmax())
         if at in parsed.texts:
             text = parsed.texts[at][row].as_py().strip()
         else:
             text = f"{self._as_written(at)[self.weighted[row]]:g}"
         piece, row = self.all_rows.locate(int(self.weighted[row]))
-        return Sighting(
-            int(np.count_nonzero(flags)), Spot(piece.shard.index, piece.start, row), text
-        )
+        spot = Spot(piece.shard.index, piece.start, row)
+        return Sighting(int(np.count_nonzero(flags)), spot, text)
 
     def _words(self, at: int, flags: Flags) -> set[str] | None:
         """The different ones among the flagged cells of a column, if they are few."""
@@ -221,6 +218,7 @@ class _Checker:
         return np.flatnonzero(~np.logical_or.reduce(unfilled))
 
     def _is_readable(self) -> bool:
+        """Whether the rows can be used, or else the table will be refused or read again."""
         plan, evidence = self.plan, self.evidence
         used = set(plan.used.values())
         has_too_many_levels = any(
@@ -241,7 +239,7 @@ def _taken(parsed: Parsed, rows: Indices) -> Parsed:
 
 
 def _ranges(numbers: Floats) -> tuple[Floats, Floats]:
-    """The least and the greatest value of each line, NaN aside."""
+    """The least and the greatest value of each slot, NaN aside."""
     return (
         np.fmin.reduce(numbers, axis=-1, initial=np.inf),
         np.fmax.reduce(numbers, axis=-1, initial=-np.inf),

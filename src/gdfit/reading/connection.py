@@ -25,7 +25,7 @@ _OTHER_CODE = "runs other gdfit code than this process; install the same, and st
 
 @cache
 def fingerprint() -> str:
-    """Of gdfit's source. Cached, so that a worker started before an edit is found out."""
+    """A hash of gdfit's source. Cached, so that a worker started before an edit is found out."""
     digest = hashlib.sha256()
     for file in sorted(Path(__file__).parents[1].rglob("*.py"), key=Path.as_posix):
         digest.update(file.read_bytes().replace(b"\r\n", b"\n") + b"\0")
@@ -33,7 +33,7 @@ def fingerprint() -> str:
 
 
 def _checked(expected: str, task: Callable[..., T], arguments: tuple[Any, ...]) -> T:
-    """Every task checks its worker, since one can join at any time."""
+    """Runs a task, if its worker has the expected code. A worker can join at any time."""
     if fingerprint() != expected:
         raise GdfitError(f"a worker {_OTHER_CODE}")
     reuse_freed_memory()  # Dask sets the opposite
@@ -126,7 +126,7 @@ class Connection:
         return workers
 
     def _check_alive(self) -> None:
-        """Dask's tasks wait for ever once the last worker is gone."""
+        """Refuses once all workers have long been silent, since Dask would wait for ever."""
         heard = {address: worker["last_seen"] for address, worker in self._workers().items()}
         if any(self._heard.get(address) != seen for address, seen in heard.items()):
             self._last_sign = time.monotonic()
@@ -138,6 +138,7 @@ class Connection:
         return GdfitError(f"the cluster at {self._address} has lost {what}; start it again")
 
     def _check_workers(self) -> None:
+        """Refuses unless there are workers, and each has this code and sees the same files."""
         client, files = self._client, self._files
         try:
             client.wait_for_workers(1, timeout=CONNECT_SECONDS)

@@ -16,6 +16,8 @@ _HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 _WORKBOOK_MEMBERS = {"[Content_Types].xml", "mimetype"}  # of xlsx and of ods
 START_BYTES = 2**13
 
+_Ignores = list[tuple[str, Any]]  # the rules of each .dvcignore with its folder, outermost first
+
 
 class Listed(NamedTuple):
     """One file of a table."""
@@ -43,7 +45,7 @@ def list_sources(path: Path) -> list[Listed]:
 
 
 def _walk(
-    folder: Path, partition: dict[str, str], ignores: list[tuple[str, Any]]
+    folder: Path, partition: dict[str, str], ignores: _Ignores
 ) -> Iterator[tuple[Path, dict[str, str]]]:
     ignores = ignores + _ignore_file_in(folder)
     place = f"{folder.resolve().as_posix()}/"
@@ -65,7 +67,8 @@ def _walk(
             )
 
 
-def _ignore_file_in(folder: Path) -> list[tuple[str, Any]]:
+def _ignore_file_in(folder: Path) -> _Ignores:
+    """The rules of the folder's own .dvcignore, if it has one."""
     file = folder / ".dvcignore"
     if not file.is_file():
         return []
@@ -75,9 +78,9 @@ def _ignore_file_in(folder: Path) -> list[tuple[str, Any]]:
     return [(f"{folder.resolve().as_posix()}/", GitIgnoreSpec.from_lines(lines))]
 
 
-def _ignore_files_above(folder: Path) -> list[tuple[str, Any]]:
+def _ignore_files_above(folder: Path) -> _Ignores:
     """The rules from the top of the DVC project down to the folder; none outside a project."""
-    ignores: list[tuple[str, Any]] = []
+    ignores: _Ignores = []
     for parent in folder.resolve().parents:
         ignores = _ignore_file_in(parent) + ignores
         if (parent / ".dvc").is_dir():
@@ -85,7 +88,7 @@ def _ignore_files_above(folder: Path) -> list[tuple[str, Any]]:
     return []
 
 
-def _is_ignored(path: str, is_folder: bool, ignores: list[tuple[str, Any]]) -> bool:
+def _is_ignored(path: str, is_folder: bool, ignores: _Ignores) -> bool:
     for top, rules in reversed(ignores):  # the nearest file has the last word
         verdict = rules.check_file(path.removeprefix(top) + ("/" if is_folder else "")).include
         if verdict is not None:
@@ -94,10 +97,11 @@ def _is_ignored(path: str, is_folder: bool, ignores: list[tuple[str, Any]]) -> b
 
 
 def _unpacked(path: Path) -> Iterator[tuple[Source, bytes]]:
+    """The file, or each table in it, with its first bytes."""
     name, content = str(path), path.absolute()
     source = Source(name, content)
     start = source.read(START_BYTES)
-    packing = next((name for name, (magic, _) in PACKINGS.items() if magic.match(start)), None)
+    packing = next((kind for kind, (magic, _) in PACKINGS.items() if magic.match(start)), None)
     if packing:
         sources = [Source(name, content, packing)]
     elif start.startswith(b"PK\x03\x04") and (members := _tables_in_zip(path)):

@@ -58,6 +58,7 @@ def _from_pandas(frame: Any) -> pa.Table:
 
 
 def _column(series: Any) -> pa.Array:
+    """As Arrow converts it, or else as text."""
     import pandas as pd
 
     if isinstance(series.dtype, pd.CategoricalDtype):

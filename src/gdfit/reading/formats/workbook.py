@@ -82,7 +82,10 @@ def _mended(content: bytes) -> bytes:
 
 
 def _formulas_marked(xml: bytes, recalculates: bool) -> bytes:
-    """Programs write formulas with no value, or with 0 for all, and leave the rest to Excel."""
+    """With UNCALCULATED in the cells whose formulas have no value.
+
+    Programs write those with none, or with 0 for all, and leave the rest to Excel.
+    """
     if b"<f" not in xml:
         return xml
     all_zero = recalculates and all(m[3] in (None, b"", b"0") for m in _FORMULA.finditer(xml))
@@ -97,7 +100,10 @@ def _formulas_marked(xml: bytes, recalculates: bool) -> bytes:
 
 
 def _gaps_closed(xml: bytes) -> bytes:
-    """Calamine makes room for every cell up to the last, a gigabyte for one in row 1,048,576."""
+    """With long runs of empty rows cut short.
+
+    Calamine makes room for every cell up to the last: a gigabyte for one in row 1,048,576.
+    """
     rows = [0, *map(int, _FILLED_ROW.findall(xml))]
     starts, shifts = [0], [0]
     for above, row in pairwise(rows):
@@ -135,7 +141,7 @@ def _choose(name: str, book: CalamineWorkbook, sheet: str | int | None) -> str:
 
 
 def _has_table(book: CalamineWorkbook, title: str) -> bool:
-    """Notes and cover sheets have no rows of numbers."""
+    """Whether a sheet has rows with numbers, as notes and cover sheets do not."""
     rows = book.get_sheet_by_name(title, load_merged_cells=False).to_python(nrows=_JUDGED_ROWS)
     return sum(any(looks_numeric(_cell(value)) for value in row) for row in rows) > 1
 

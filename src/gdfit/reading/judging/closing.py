@@ -41,7 +41,7 @@ class Key(NamedTuple):
     """Whose ending it is."""
 
     shard: int
-    view: int  # of its rows: without those of weight 0, or with them
+    view: int  # 0 leaves out the shard's rows of weight 0, and 1 has them
 
 
 class Ending(NamedTuple):
@@ -64,7 +64,10 @@ Endings = dict[Key, Ending]
 def endings_of(
     origins: Sequence[Origin], views: list[Floats], weighted: Indices
 ) -> Iterator[tuple[Key, Ending]]:
-    """For each piece of a block. `weighted` lists the block's rows whose weight is not 0."""
+    """The ending of each of a block's pieces, in each view of the block's numbers.
+
+    `weighted` lists the rows whose weight is not 0.
+    """
     is_weighted = np.zeros(views[0].shape[1], bool)
     is_weighted[weighted] = True
     stop = 0
@@ -76,9 +79,14 @@ def endings_of(
             sums, counts = values.sum(axis=1), np.full(len(values), origin.rows)
             if np.isnan(sums).any():
                 sums, counts = np.nansum(values, axis=1), counts - np.isnan(values).sum(axis=1)
-            last_rows = numbers[:, tail].copy(), is_weighted[tail].copy()
             ending = Ending(
-                sums, counts, *last_rows, piece.is_first, piece.is_last, origin.labelled
+                sums,
+                counts,
+                tail=numbers[:, tail].copy(),
+                weighted=is_weighted[tail].copy(),
+                starts=piece.is_first,
+                ends=piece.is_last,
+                labelled=origin.labelled,
             )
             yield Key(piece.shard.index, view), ending
 
@@ -114,47 +122,52 @@ def footers(endings: Endings, shards: int) -> dict[int, int]:
 
 
 def _judged(endings: list[Ending]) -> Iterator[Ending]:
-    """Each with its closing rows. Many shards are tried at once, since there may be thousands."""
+    """Each with its count of closing rows, and the chance of so good a match."""
+    for ending, errors in zip(endings, _errors(endings), strict=True):
+        matches = []
+        for n in np.flatnonzero(~np.isnan(errors).all(axis=0)).tolist():
+            summary, first = int(_SUMMARIES[n]), int(_FIRSTS[n])
+            chance = _chance(ending, summary, first, errors[:, n])
+            if chance < MAX_CHANCE or (chance < 1 and ending.labelled == first):
+                matches.append((-summary, chance, first))
+        # The topmost summary counts: with the rows above it that it matches best, and the fewest.
+        _, chance, first = min(matches, default=(0, 1, 0))
+        yield ending._replace(found=first, chance=chance)
+
+
+def _errors(endings: list[Ending]) -> Floats:
+    """By how much each cell of a summary misses its sum or mean, as (shards, columns, tries).
+
+    It is NaN for a cell that is neither, and for all cells of a row that is no summary. Many
+    shards are tried at once, since a folder may have thousands.
+    """
     tails = np.full((len(endings), len(endings[0].sums), TAIL_ROWS), np.nan)
     for tail, ending in zip(tails, endings, strict=True):
         tail[:, TAIL_ROWS - ending.tail.shape[1] :] = ending.tail
     last = tails[:, :, ::-1][:, :, :MAX_CLOSING_ROWS]
     spread = np.fmax.reduce(tails, axis=2) - np.fmin.reduce(tails, axis=2)
 
-    # From here on, the shape is (shards, columns, tries).
     cells, steps = last[:, :, _SUMMARIES - 1], _last_places(last)[:, :, _SUMMARIES - 1]
     closing_sums, closing_counts = np.nancumsum(last, axis=2), (~np.isnan(last)).cumsum(axis=2)
     sums = np.array([e.sums for e in endings])[:, :, None] - closing_sums[:, :, _FIRSTS - 1]
     counts = np.array([e.counts for e in endings])[:, :, None] - closing_counts[:, :, _FIRSTS - 1]
-    judged, counts = ~np.isnan(cells) & (counts >= MIN_ROWS_ABOVE), np.maximum(counts, 1)
-    sum_errors, mean_errors = np.abs(cells - sums), np.abs(cells - sums / counts)
+    judged = ~np.isnan(cells) & (counts >= MIN_ROWS_ABOVE)
+    means = sums / np.maximum(counts, 1)
+
     # The cells above may be shown rounded, and their errors add up as a random walk does.
     slack = np.minimum(steps * (1 + np.sqrt(counts)) / 2, _NEAR_SUM * np.abs(sums))
-    is_sum = judged & (sum_errors <= slack + ROUNDING * np.abs(sums))
+    is_sum = judged & (np.abs(cells - sums) <= slack + ROUNDING * np.abs(sums))
     slack = np.minimum(_NEAR_MEAN * steps, _NEAR_IN_SPREAD * spread[:, :, None])
-    is_mean = judged & (mean_errors <= slack + ROUNDING * np.abs(sums / counts))
-    errors = np.select([is_sum, is_mean], [sum_errors, mean_errors], np.nan)
+    is_mean = judged & (np.abs(cells - means) <= slack + ROUNDING * np.abs(means))
     # All of a row's cells must be sums or means, or half of them sums: rates may stand beside.
-    passes = (is_sum | is_mean | ~judged).all(axis=1) | (
-        2 * is_sum.sum(axis=1) >= judged.sum(axis=1)
-    )
-    passes &= judged.any(axis=1)
-
-    for shard, ending in enumerate(endings):
-        found = []
-        for n in np.flatnonzero(passes[shard]).tolist():
-            summary, first = int(_SUMMARIES[n]), int(_FIRSTS[n])
-            chance = _chance(ending, summary, first, errors[shard, :, n])
-            if chance < MAX_CHANCE or (chance < 1 and ending.labelled == first):
-                found.append((-summary, chance, first))
-        # The topmost summary counts: with the rows above it that it matches best, and the fewest.
-        _, chance, first = min(found, default=(0, 1, 0))
-        yield ending._replace(found=first, chance=chance)
+    is_summary = (is_sum | is_mean | ~judged).all(axis=1)
+    is_summary |= 2 * is_sum.sum(axis=1) >= judged.sum(axis=1)
+    errors = np.abs(cells - np.select([is_sum, is_mean], [sums, means], np.nan))
+    return np.where(is_summary[:, None, :], errors, np.nan)
 
 
 def _chance(ending: Ending, summary: int, first: int, errors: Floats) -> float:
-    """How often an ordinary row would match as well as this one, whose cells miss a sum or a mean
-    by these errors, or NaN where they are neither."""
+    """How often an ordinary row would match with errors as small as these. 1 if it cannot count."""
     above, row = ending.tail[:, :-first], ending.tail[:, -summary]
     between = ending.tail[:, -first:-summary].T
     if not ending.weighted[-summary] or not all(_is_extreme(one, above) for one in between):

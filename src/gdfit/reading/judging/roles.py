@@ -36,6 +36,7 @@ def may_be_id(table: Opened, at: int) -> bool:
 
 
 def _above_row_numbers(table: Opened, at: int) -> bool:
+    """Whether a column lacks a name, and is the first, is pandas' "Unnamed: 0", or has a type."""
     name = table.header[at] if table.header else None
     return is_unnamed(name) and (at == 0 or bool(name) or at in table.types.forms)
 
