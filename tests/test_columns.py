@@ -9,6 +9,10 @@ import pytest
 from reader_support import csv_of, last_fix, read, refused
 
 import gdfit
+from gdfit.reading.cells.arrays import strings_of
+from gdfit.reading.cells.shapes import count_forms
+from gdfit.reading.plan import ColumnPlan
+from gdfit.reading.values import read_cells
 
 NUMBERS = {
     "unit": (["74 bhp", "103.5 bhp", "0", "90bhp"], [74, 103.5, 0, 90], "bhp"),
@@ -298,3 +302,12 @@ def test_a_key_with_very_many_levels(table, kind):
     cells = [kind.format(n * 7919 % 5000) for n in range(10_000)]
     found = read(table(csv_of(shop=cells)), keys=["shop"])[1]["shop"]
     assert found == (list(map(float, cells)) if kind == "{}" else cells)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_free_text_is_profiled_as_it_would_be_cell_by_cell(seed):
+    chance = random.Random(seed)
+    bits = "1|25|0|,|.|-| | |$|(|)|e|kg|sq|ft|m|2|%|NA|Jan|:|/|平米|\u00a0|room"
+    cells = ["".join(chance.choices(bits.split("|"), k=chance.randint(1, 7))) for _ in range(6000)]
+    found = read_cells(strings_of(cells), ColumnPlan("forms", counts_levels=True)).profile
+    assert found.levels is None and found.forms == count_forms(cells)

@@ -170,7 +170,8 @@ def words_among(cells: pa.Array, chosen: Flags | None) -> set[str] | None:
 @cache
 def _maybe_no_word() -> str:
     """A pattern that all gaps, numbers and dates match, and little else."""
-    number = rf"[^\pL]*(?:{CURRENCY})?[^\pL]*(?:\pN(?:e[^\pL]+)?\PN*[23]?|inf(?:inity)?)\W*"
+    unit = r"(?:[\s\pZ]*[^0-9\s\pZ]+){0,2}[23]?"  # two words at most
+    number = rf"[^\pL]*(?:{CURRENCY})?[^\pL]*(?:\pN(?:[.,]?e[^\pL]+)?{unit}|inf(?:inity)?)\W*"
     dates = [re.sub(r"\(\?P<\w+>", "(?:", pattern) for pattern in PATTERNS]
     words = [re.escape(word) for word in [*MARKERS, *TRUTHS, UNCALCULATED]]
     return rf"(?i)^[\s\pZ]*(?:{'|'.join([number, *dates, *words])})[\s\pZ]*$"
