@@ -1,10 +1,10 @@
 """The design: from a table's columns to the columns that gdfit computes with, and back to theta."""
 
-import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
-from functools import cache, cached_property
+from functools import cache, cached_property, reduce
+from operator import mul
 from typing import Any, Self
 
 import numpy as np
@@ -95,39 +95,38 @@ class Design:
     def values(self, rows: Rows) -> Floats:
         """The terms after the first, before shift and spread, with shape (rows, terms - 1)."""
         bare, count = self._bare_columns, len(self.terms) - 1
-        if len(bare) == count and list(bare.values()) == rows.names[:count]:
-            columns = rows.numbers[:count]  # the usual case, which needs no copy
-            if not (self.fills and np.isnan(columns).any()):
-                return columns.T
-        values = np.zeros((count, len(rows)))
-        for at, column in bare.items():
-            values[at] = rows.column(column)
-        if (gaps := np.isnan(values)).any():
+        has_gaps = self.fills and np.isnan(rows.numbers).any()
+        if not has_gaps and len(bare) == count and list(bare.values()) == rows.names[:count]:
+            return rows.numbers[:count].T  # the usual case, which needs no copy
+        values, of_term = np.empty((count, len(rows))), self._evaluator(rows)
+        for at, term in enumerate(self.terms[1:]):
+            values[at] = rows.column(bare[at]) if at in bare else of_term(term)
+        if has_gaps:  # in bare columns, which may be thousands and so are filled together
             fills = [self.fills.get(bare.get(at, ""), np.nan) for at in range(count)]
-            np.copyto(values, np.array(fills)[:, None], where=gaps)
-        others = [at for at in range(count) if at not in bare]
-        values[others] = self.values_of([self.terms[at + 1] for at in others], rows).T
+            np.copyto(values, np.array(fills)[:, None], where=np.isnan(values))
         return values.T
 
-    def values_of(self, terms: Sequence[Term], rows: Rows) -> Floats:
-        """Any products of the design's atoms, with shape (rows, terms)."""
-        # Each variable is computed once, however many terms it is in.
+    def value(self, term: Term, rows: Rows) -> Floats:
+        """Any product of the design's atoms, in each row. It may be the rows' own column."""
+        return self._evaluator(rows)(term)
+
+    def _evaluator(self, rows: Rows) -> Callable[[Term], Floats]:
+        """Computes terms in these rows, and each variable only once, however many it is in."""
         numbers = cache(lambda variable: self.filled(variable, rows))
         codes = cache(lambda variable: self.codes(variable, rows))
-        values = np.ones((len(terms), len(rows)))
-        for out, term in zip(values, terms, strict=True):
-            for atom in term:
-                if atom.level is None:
-                    out *= self._power(atom, numbers(atom.variable))
-                else:
-                    out *= self._indicator(atom.variable, atom.level)[codes(atom.variable)]
-        return values.T
+
+        def of_atom(atom: Atom) -> Floats:
+            if atom.level is None:
+                return self._power(atom, numbers(atom.variable))
+            return self._indicator(atom.variable, atom.level).take(codes(atom.variable))
+
+        return lambda term: reduce(mul, map(of_atom, term)) if term else np.ones(len(rows))
 
     def filled(self, variable: Variable, rows: Rows) -> Floats:
         """A number variable's values, with its gaps filled."""
         values = numbers_of(variable, rows)
-        if variable in self.fills:
-            return np.where(np.isnan(values), self.fills[variable], values)
+        if variable in self.fills and (gaps := np.isnan(values)).any():
+            return np.where(gaps, self.fills[variable], values)
         return values
 
     def codes(self, category: Variable, rows: Rows) -> Indices:
@@ -140,7 +139,7 @@ class Design:
         centre, scale = self.centrings[atom.variable]
         centres = [centre] * atom.centred + [0.0] * (atom.power - atom.centred)
         scaled = {value: (x - value) / scale for value in set(centres)}
-        return math.prod((scaled[value] for value in centres[1:]), start=scaled[centres[0]])
+        return reduce(mul, (scaled[value] for value in centres))
 
     def _indicator(self, category: Variable, level: str) -> Floats:
         """The level's value for each code. The last is for unseen levels, which have its share."""

@@ -79,7 +79,7 @@ class Families(NamedTuple):
 
     def values(self, family: Family, rows: Rows) -> Floats:
         """Each row's value in its cell, before shift and spread."""
-        return self.design.values_of([family.numbers], rows)[:, 0]
+        return self.design.value(family.numbers, rows)
 
     def fitted(self, coefficients: Floats, rows: Rows) -> Floats:
         """Z c: each row's prediction, on the scale on which the target was fitted."""

@@ -62,7 +62,7 @@ class Problem:
         r = triangular(factor.matrix)
         weight, r = float(r[0, 0] ** 2), r / r[0, 0]
         near_shift = norms(r[:, :-1]) / design.spread
-        # Only the first row has a part in the constant, so only it moves with a shift.
+        # The constant's column is 0 below the first row, so only that row moves with a shift.
         r[0] += factor.shift - np.append(design.shift, 0)
         r[:, :-1] /= design.spread
         sizes = near_shift if design.intercept else norms(r[:, :-1])

@@ -138,7 +138,7 @@ class _Absorber(NamedTuple):
         weights = [table[0] for table in sums]
         r = square_triangular(np.vstack([self.factors[group] for group in training]))
         within, changes, least_share = self._within(training, sums, r, tolerance)
-        effects, shift = self._averaging_0(changes, weights)
+        effects, shift = self._centred_effects(changes, weights)
 
         others = [group for group in self.factors if group not in training]
         counts = [table[-1 if self.summing.weight else 0] for table in self.tables]
@@ -154,7 +154,7 @@ class _Absorber(NamedTuple):
         )
         return _Solved(projection, effects, least_share)
 
-    def _averaging_0(
+    def _centred_effects(
         self, changes: list[Floats], weights: list[Floats]
     ) -> tuple[list[Floats], Floats]:
         """The effects, and the shift of the columns that they leave.

@@ -25,23 +25,23 @@ class Pairs:
     # Runs of rows that are not in the matrix yet: their two levels, and their weights.
     waiting: list[tuple[Indices, Indices, Floats | None]] = field(default_factory=list)
     _matrix: Any = None
-    _merged: int = 0  # how many rows have come to wait through merges
+    _waited: int = 0  # the rows that merges have added to `waiting`
 
     def merge(self, other: Self, patience: int) -> None:
         """Adds other rows. They wait until they outnumber `patience` and the matrix's entries."""
         self.waiting += other.waiting
-        self._merged += sum(len(rows) for rows, _, _ in other.waiting)
+        self._waited += sum(len(rows) for rows, _, _ in other.waiting)
         if other._matrix is not None:
             self._matrix = self.summed() + other._matrix
         known = 0 if self._matrix is None else self._matrix.nnz
-        if self._merged > max(patience, known):
+        if self._waited > max(patience, known):
             self.summed()
 
     def summed(self) -> Any:
         """Adds the rows that wait, and returns the weights as a CSR array."""
         if self.waiting:
             rows, columns, weights = zip(*self.waiting, strict=True)
-            self.waiting, self._merged = [], 0
+            self.waiting, self._waited = [], 0
             at = (np.concatenate(rows), np.concatenate(columns))
             values = np.ones(len(at[0])) if weights[0] is None else np.concatenate(weights)
             more = sparse.csr_array((values, at), shape=self.shape)

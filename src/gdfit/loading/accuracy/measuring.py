@@ -94,7 +94,7 @@ def _terms(design: Design, terms: list[Term], rows: Rows) -> list[dd.Pair]:
     @cache
     def of_atom(atom: Atom) -> dd.Pair:
         if atom.level is not None:
-            return dd.of(design.values_of([(atom,)], rows)[:, 0])
+            return dd.of(design.value((atom,), rows))
         if atom.power > 1:  # from the next lower power, which other terms need too
             lower = atom._replace(power=atom.power - 1, centred=max(atom.centred - 1, 0))
             first = atom._replace(power=1, centred=min(atom.centred, 1))
