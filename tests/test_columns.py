@@ -190,6 +190,11 @@ def test_a_column_that_is_not_fitted_can_prove_the_mark(table, small_blocks):
     assert read(path, features=["k"])[1]["k"][0] == 1299
 
 
+def test_a_bad_cell_in_a_column_that_is_watched_in_vain(table):
+    path = table(csv_of(k=["1.299"] * 2599 + ["0.5"], z=["1.5"] * 2599 + ["oops"]))
+    assert read(path, features=["k"])[1]["k"][0] == 1.299
+
+
 def test_columns_keep_their_own_decimal_marks(table):
     opened, columns = read(table(csv_of(";", a=["1,5", "2.000"], b=["1.5", "2.000"])))
     assert (columns["a"], columns["b"]) == ([1.5, 2000], [1.5, 2])
