@@ -85,10 +85,13 @@ class Project:
         (self.path / name).write_bytes(content.replace(old, new).encode())
 
     def stages_run(self, *words):
-        done = self.dvc(*words)
-        assert "WARNING" not in done.stderr, done.stderr
-        lines = done.stdout.splitlines()
-        return [line.split("'")[1] for line in lines if line.startswith("Running stage")]
+        return stages_in(self.dvc(*words))
+
+
+def stages_in(done):
+    """The stages that a DVC command says it ran."""
+    lines = done.stdout.splitlines()
+    return [line.split("'")[1] for line in lines if line.startswith("Running stage")]
 
 
 def run_stages(folder, table=None, changes=None, stages=("load", "fit", "evaluate")):

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 from dvc.repo import Repo
 from dvc.utils.hydra import apply_overrides
-from support import EXAMPLE, ROOT, contents, random_frame, run, run_stages, values
+from support import EXAMPLE, ROOT, contents, random_frame, run, run_stages, stages_in, values
 
 import gdfit
 from gdfit.project.installed import run_stage
@@ -21,7 +21,9 @@ CLASSIC = pytest.approx([-3.8781377, 1.1912612], abs=5e-8)
 def test_from_a_fresh_clone_to_an_experiment_that_a_reviewer_can_read(origin, tmp_path):
     project = origin.clone(tmp_path / "clone", "--config", "core.autocrlf=true")
     (project.path / "src/gdfit/common/.DS_Store").touch()
-    assert project.stages_run("repro") == ["load", "fit"]  # their outputs in DVC's cache
+    first = project.dvc("repro")
+    assert stages_in(first) == ["load", "fit"]  # their outputs are in DVC's cache
+    assert "WARNING" not in first.stderr
     assert list(project.path.glob("src/gdfit/*/__pycache__"))
     assert project.git("status", "--porcelain") == ""
     assert values(project.json("metrics/theta.json")) == CLASSIC
