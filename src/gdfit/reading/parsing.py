@@ -14,6 +14,9 @@ from gdfit.reading.plan import Plan
 # Reducing a block costs as much for each column as for a row, so a block should be tall.
 ROWS_PER_COLUMN = 4
 MAX_BLOCK_CELLS = 2**22
+# A column that comes as text takes dozens of calls in each block, for which threads wait on each
+# other. Where most columns do, a block has this many rows, or else this many times the usual bytes.
+TEXT_ROWS, TEXT_SHARE = 40_000, 2.5
 
 
 def pieces_of(shards: Iterable[Shard]) -> Iterator[list[Piece]]:
@@ -43,11 +46,17 @@ def _finished(parsed: Parsed, plan: Plan) -> Parsed:
 
 
 def in_blocks(parsed: Iterable[Parsed], plan: Plan) -> Iterator[list[Parsed]]:
-    """What to join into each block. Only in a wide table is that more than one."""
+    """What to join into each block: more than one only if the table is wide, or mostly text."""
     width = max(len(plan.used), 1)
     least_rows = min(ROWS_PER_COLUMN * width, MAX_BLOCK_CELLS // width)
+
+    def fullness(one: Parsed) -> float:
+        if len(one.texts) <= len(one.plain):
+            return one.rows / least_rows
+        return min(one.rows / least_rows, max(one.rows / TEXT_ROWS, one.share / TEXT_SHARE))
+
     for _, alike in groupby(parsed, lambda one: one.plain):
-        yield from gathered(alike, lambda one: one.rows, least_rows)
+        yield from gathered(alike, fullness, 1)
 
 
 def joined(alike: list[Parsed]) -> Parsed:

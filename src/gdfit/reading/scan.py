@@ -68,7 +68,7 @@ def scan_blocks(
         block = Block(plan, parsed, row)
         result: Scanned[T] = Scanned(block.evidence)
         result.size = sum(origin.piece.size for origin in parsed.origins)
-        result.share = sum(origin.piece.share for origin in parsed.origins)
+        result.share = parsed.share
         try:
             if map and not failed and not result.failed and len(block.rows):
                 result.values = [map(block)]

@@ -67,6 +67,11 @@ class Parsed(NamedTuple):
         """The count of rows."""
         return int(self.numbers.shape[1])
 
+    @property
+    def share(self) -> float:
+        """Of a full block."""
+        return sum(origin.piece.share for origin in self.origins)
+
     def locate(self, row: int) -> tuple[Piece, int]:
         """The piece that gave a row, and which of that piece's rows it is."""
         for origin in self.origins:
