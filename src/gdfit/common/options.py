@@ -73,8 +73,9 @@ def validated(section: type[S], given: Mapping[str, Any], prefix: str = "") -> S
 
 
 def _checked(key: str, value: Any, option: Option) -> Any:
+    """The value in its option's type, or an error that says what `key` takes."""
     if type(value) is type(option.default) and value == option.default:
-        return value
+        return value  # the estimator passes every option on every fit, mostly unchanged
     if isinstance(option.kind, kinds.StructType):
         if not isinstance(value, dict):
             raise GdfitError(f"{key} should hold lines of the form `key: value`, not {value!r}")

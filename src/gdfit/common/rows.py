@@ -125,3 +125,11 @@ class Rows:
             position = dict(zip(levels, range(len(levels)), strict=True))
             categories[name] = Category(levels, np.concatenate([p.coded(position) for p in pieces]))
         return cls(parts[0].names, np.hstack([part.numbers for part in parts]), categories)
+
+
+def ranges_of(numbers: Floats) -> tuple[Floats, Floats]:
+    """The least and the greatest value of one column, or of each, gaps aside."""
+    return (
+        np.fmin.reduce(numbers, axis=-1, initial=np.inf),
+        np.fmax.reduce(numbers, axis=-1, initial=-np.inf),
+    )

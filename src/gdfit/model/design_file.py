@@ -6,6 +6,7 @@ from typing import Annotated, Any
 import numpy as np
 from msgspec import Meta, Struct
 
+from gdfit.common.params import Positive
 from gdfit.model.centring import Centring
 from gdfit.model.design import Design
 from gdfit.model.terms import Atom, variables_in
@@ -34,9 +35,6 @@ def as_variable(stored: object) -> Variable:
         if known and len(inputs) == count and not any(map(is_category, inputs)):
             return (operation, *inputs)
     raise ValueError("it is no column, number or known function")
-
-
-Positive = Annotated[float, Meta(gt=0)]
 
 
 class OfVariable(Struct):

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from msgspec import Struct, convert
 
+from gdfit.common.params import Positive
 from gdfit.common.rows import Floats
-from gdfit.model.design_file import Positive
 from gdfit.model.model import TOO_FAR
 
 _ROUNDING = 1e-8  # a converged descent lies this near, even where the standard errors are 0

@@ -1,14 +1,22 @@
 """Turns parsed columns into a block of rows, and gathers the evidence that checks the plan."""
 
-from contextlib import suppress
-
 import numpy as np
 import pyarrow as pa
 
 from gdfit.common.errors import GdfitError
-from gdfit.common.rows import MAX_MAGNITUDE, MISSING_LEVEL, Category, Flags, Floats, Indices, Rows
+from gdfit.common.rows import (
+    MAX_MAGNITUDE,
+    MISSING_LEVEL,
+    Category,
+    Flags,
+    Floats,
+    Indices,
+    Rows,
+    ranges_of,
+)
 from gdfit.reading.cells.arrays import arrow_of
 from gdfit.reading.cells.dates import are_compact, could_be_compact
+from gdfit.reading.cells.forms import as_number
 from gdfit.reading.evidence import ID_SAMPLE, MAX_EXACT, Evidence, Sighting, Spot, few
 from gdfit.reading.formats.shard import Parsed
 from gdfit.reading.judging.closing import add_endings, endings_of
@@ -119,14 +127,14 @@ class _Checker:
                 self.evidence.doubtful[at] = self._sighting(at, values.doubtful)
         for at, column in self.plan.columns.items():
             for word in column.missing if column.reads == "number" else ():
-                with suppress(ValueError):  # one that is a number goes by value: -999 is -999.0
-                    numbers[self.slot[at], numbers[self.slot[at]] == float(word)] = np.nan
+                if (value := as_number(word)) is not None:  # it goes by value: -999 is -999.0
+                    numbers[self.slot[at], numbers[self.slot[at]] == value] = np.nan
         return numbers
 
     def _check_numbers(self, numbers: Floats) -> tuple[Floats, Floats]:
         """Records gaps, odd cells and negative weights, and returns the range of each slot."""
         evidence, order = self.evidence, self.order
-        low, high = _ranges(numbers)
+        low, high = ranges_of(numbers)
         for slot in np.flatnonzero(np.isnan(numbers).any(axis=1)).tolist():
             is_odd = self.odd.get(order[slot], np.False_)  # those are NaN too
             self.gaps[order[slot]] = np.isnan(numbers[slot]) & ~is_odd
@@ -138,7 +146,7 @@ class _Checker:
             if at in self.slot:
                 slot = self.slot[at]
                 numbers[slot, odd] = np.nan
-                low[slot], high[slot] = _ranges(numbers[slot])
+                low[slot], high[slot] = ranges_of(numbers[slot])
         self.gaps = {at: gaps for at, gaps in self.gaps.items() if gaps.any()}
         evidence.gaps = {at: self._sighting(at, gaps) for at, gaps in self.gaps.items()}
         for at, form in self.parsed.plain.items():
@@ -166,7 +174,7 @@ class _Checker:
                 evidence.profiles[at].smallest = np.sort(present(slot))[:ID_SAMPLE]
         for slot in np.flatnonzero(are_codes(low) | are_codes(high)).tolist():
             rest, codes = without_end_codes(present(slot))
-            low[slot], high[slot] = _ranges(rest)
+            low[slot], high[slot] = ranges_of(rest)
             for code in codes:
                 is_code = numbers[slot] == code
                 evidence.codes[order[slot], code] = self._sighting(order[slot], is_code)
@@ -236,11 +244,3 @@ def _taken(parsed: Parsed, rows: Indices) -> Parsed:
         return parsed
     texts = {at: cells.take(arrow_of(rows)) for at, cells in parsed.texts.items()}
     return Parsed(parsed.plain, parsed.numbers.take(rows, 1), texts)
-
-
-def _ranges(numbers: Floats) -> tuple[Floats, Floats]:
-    """The least and the greatest value of each slot, NaN aside."""
-    return (
-        np.fmin.reduce(numbers, axis=-1, initial=np.inf),
-        np.fmax.reduce(numbers, axis=-1, initial=-np.inf),
-    )

@@ -17,9 +17,8 @@ from gdfit.loading.absorbing.chains import Solver, chain_solver
 
 MAX_STEPS = 10_000  # as in fixest
 _QUICK_STEPS = 100  # levels that take more are linked in chains, and get a better preconditioner
-_FULL = (
-    4  # entries in a row, for each column that it multiplies, from which a matrix counts as full
-)
+# A matrix counts as full from this many entries in a row, for each column that it multiplies.
+_FULL = 4
 _LEAST_DIAGONAL = 1e-4  # of a level's weight, for one that the largest category determines
 
 

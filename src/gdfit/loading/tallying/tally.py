@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from gdfit.common.rows import MISSING_LEVEL, Category, Floats, Indices, Rows
+from gdfit.common.rows import MISSING_LEVEL, Category, Floats, Indices, Rows, ranges_of
 from gdfit.loading.tallying.products import Products
 from gdfit.loading.tallying.scheme import Scheme
 from gdfit.model.folds import LevelCounts, Levels
@@ -36,12 +36,13 @@ class Tally:
         by_group = rows.take(np.argsort(groups, kind="stable"))
         weights = by_group.column(scheme.roles.weight) if scheme.roles.weight else None
         training = slice(counts[:-1].sum())
+        low, high = ranges_of(by_group.numbers[:, training])
         return cls(
             Products.of(scheme.layout(levels), by_group, counts, weights),
             counts,
             levels,
-            np.fmin.reduce(by_group.numbers[:, training], axis=1, initial=np.inf),
-            np.fmax.reduce(by_group.numbers[:, training], axis=1, initial=-np.inf),
+            low,
+            high,
             0.0 if weights is None else float(np.log(weights[training]).sum()),
         )
 

@@ -6,13 +6,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from gdfit.common.names import listing
-from gdfit.common.options import options_of
-from gdfit.common.params import Reading
 from gdfit.common.printing import percent_change
 from gdfit.model.model import Model
 from gdfit.model.variables import name_of
 from gdfit.predicting.scoring import TableScore, score_table
-from gdfit.predicting.tables import reading_of
 from gdfit.project.snapshot import Snapshot
 
 # A sound table of wholly new rows passes 99 times in 100: the normal's one-sided quantile.
@@ -83,8 +80,7 @@ def measure_shift(base: Snapshot, new: Snapshot) -> Shift:
     # A new level gets the average effect. A gap is filled only if the base itself filled gaps.
     has_gaps = any(new.data.get("missing", {}).values())
     missing = "drop" if has_gaps and model.missing != "fill" else "fill"
-    reading = {name: getattr(data, name) for name in options_of(Reading)} | {"missing": missing}
-    found = score_table(model, data.path, reading_of(reading))
+    found = score_table(model, data.path, data.replaced(missing=missing))
 
     stored, now = usual_score(base.scores), found.score
     spread = now.rows * (found.mse_stderr / now.mse) ** 2 if now.mse else 0

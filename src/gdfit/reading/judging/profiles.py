@@ -60,9 +60,8 @@ def scanned_profiles(plan: Plan, evidence: Evidence, earlier: list[Profile]) -> 
     profiles = earlier.copy()
     for at in plan.columns:
         profiles[at] = Profile()
-        profiles[at].is_long = earlier[
-            at
-        ].is_long  # which a column that is read as text cannot show
+        # A column that is read as text cannot show this again.
+        profiles[at].is_long = earlier[at].is_long
         if at in evidence.profiles:
             profiles[at].add(evidence.profiles[at])
     for (at, form), count in evidence.plain.items():
