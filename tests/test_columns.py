@@ -110,7 +110,7 @@ def test_numbers_that_only_resemble_identifiers_or_dates(table, name, cells):
 @pytest.mark.parametrize("name", ["Id", "day", "account"])
 def test_numbers_overrules_what_a_column_looks_like(table, name):
     cells = LEFT_OUT[name][0]
-    assert read(table(csv_of(**{name: cells})), numbers=[name])[1][name] == list(map(float, cells))
+    assert read(table(csv_of(**{name: cells})), numbers=name)[1][name] == list(map(float, cells))
 
 
 MOMENTS = [datetime(2024, 2, 29, 18, 5, 9) + n * timedelta(days=37, hours=7) for n in range(12)]

@@ -71,7 +71,7 @@ def test_distributions_agree_with_scipy(freedom):
             # In older SciPy, stats.f.sf loses digits at many degrees of freedom.
             tail = special.betaincc(terms / 2, freedom / 2, terms * f / (terms * f + freedom))
             assert f_tail(f, terms, freedom) == pytest.approx(tail, rel=1e-10, abs=0)
-    assert stats.t.sf(t_quantile(0.95, freedom), freedom) == pytest.approx(0.025, rel=1e-9)
+    assert stats.t.sf(t_quantile(0.95, freedom), freedom) == pytest.approx(0.025, rel=1e-11, abs=0)
 
 
 @pytest.mark.parametrize(
